@@ -1,0 +1,1 @@
+"""A file becomes frames: pixels, eye, time, and the field box."""

@@ -1,0 +1,30 @@
+"""Writes frames as an ophthalmic DICOM file, for drawn examples and for checks."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+
+
+def dicom_bytes(frames: Sequence[NDArray[Any]], *, bits: int = 8, **attributes: object) -> bytes:
+    """`attributes` are DICOM keywords, and replace the defaults."""
+    dataset = Dataset()
+    dataset.SOPClassUID = (
+        uid.OphthalmicPhotography8BitImageStorage
+        if bits == 8
+        else uid.OphthalmicPhotography16BitImageStorage
+    )
+    dataset.Modality = "OP"
+    dataset.StudyInstanceUID, dataset.SeriesInstanceUID = uid.generate_uid(), uid.generate_uid()
+    samples = frames[0] if len(frames) == 1 else np.stack(frames)
+    dataset.set_pixel_data(samples, "RGB" if frames[0].ndim == 3 else "MONOCHROME2", bits)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    stream = io.BytesIO()
+    dataset.save_as(stream, enforce_file_format=True)
+    return stream.getvalue()

@@ -1,0 +1,76 @@
+"""Finds the files under paths, and says which of them a user would take for images."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+
+from iqa_core.errors import WidegradeError
+
+IMAGE_SUFFIXES = frozenset(
+    [
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".dcm", ".dicom"),
+        *(".gif", ".webp", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".jxl"),
+    ]
+)
+
+
+class OutsideRootError(WidegradeError):
+    """A path leads out of the folder that may be browsed."""
+
+
+def named_as_image(name: str | PurePath) -> bool:
+    return PurePath(name).suffix.lower() in IMAGE_SUFFIXES
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 2 before 10."""
+    pieces = re.findall(r"([0-9]{0,18})([^0-9]*)", name.casefold())
+    return [(int(digits or 2**63), text) for digits, text in pieces]
+
+
+def display_name(path: str | PurePath) -> str:
+    """A file's name as text, even if its bytes are in no encoding."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def inside(root: Path, path: str | Path) -> Path:
+    """`path` under `root`, with links and `..` resolved."""
+    resolved = Path(os.path.realpath(root / path))
+    if not resolved.is_relative_to(os.path.realpath(root)):
+        raise OutsideRootError("That lies outside the folder that may be browsed.")
+    return resolved
+
+
+def children(folder: Path, *, root: Path | None = None) -> list[Path]:
+    """A folder's entries in natural order, without links that leave `root`."""
+    entries = sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name))
+    return [entry for entry in entries if root is None or _stays_in(root, entry)]
+
+
+def walk(paths: Iterable[Path], *, root: Path | None = None) -> Iterator[Path]:
+    """Each file once. A folder that cannot be listed is yielded too, so that it gets its row."""
+    seen: set[str] = set()
+    waiting = list(paths)[::-1]
+    while waiting:
+        path = waiting.pop()
+        is_folder = os.path.isdir(path)
+        identity = os.path.realpath(path) if is_folder else os.path.abspath(path)
+        if identity in seen:
+            continue
+        seen.add(identity)
+        try:
+            waiting += children(path, root=root)[::-1] if is_folder else []
+        except OSError:
+            is_folder = False
+        if not is_folder:
+            yield path
+
+
+def _stays_in(root: Path, entry: Path) -> bool:
+    try:
+        return bool(inside(root, entry.absolute()))
+    except OutsideRootError:
+        return False

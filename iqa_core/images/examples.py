@@ -1,0 +1,30 @@
+"""Drawn examples for a first visit."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+
+from PIL import Image
+
+from iqa_core.images.drawn import DrawnEye
+from iqa_core.images.frame import Eye
+
+_PICTURES = {
+    "eyelid": DrawnEye(seed=2, lid=0.36, fovea=(0.5, 0.56)),
+    "clear": DrawnEye(seed=1, eye=Eye.LEFT),
+    "haze": DrawnEye(seed=3, haze=0.85),
+    "blur": DrawnEye(seed=4, eye=Eye.LEFT, blur=0.005),
+    "steered": DrawnEye(seed=5, fovea=(0.7, 0.5)),
+    "angiogram": DrawnEye(seed=6, dye_s=45),
+}
+
+
+def jpeg_bytes(eye: DrawnEye) -> bytes:
+    stream = io.BytesIO()
+    Image.fromarray(eye.draw()).save(stream, "JPEG", quality=92)
+    return stream.getvalue()
+
+
+def example_pictures() -> Iterator[tuple[str, bytes]]:
+    return ((f"synthetic {name}.jpg", jpeg_bytes(eye)) for name, eye in _PICTURES.items())

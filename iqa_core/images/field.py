@@ -1,0 +1,103 @@
+"""The field box: the part of a picture that the camera exposed, in either Optos layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from iqa_core.images.frame import Pixels
+
+Point = tuple[float, float]
+
+# Grading reads the field at this width or more. The disc is then about 35 pixels across.
+DETAIL_WIDTH = 960
+_FULL_FRAME_ASPECTS = (1.2, 1.35)
+_PROJECTED_SHARE = 0.68  # the narrowest picture on a projected canvas, as a share of its width
+_PROBE_SIDE = 250
+_CANVAS_LEVEL = 2
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle, in shares of the whole picture."""
+
+    left: float = 0.0
+    top: float = 0.0
+    right: float = 1.0
+    bottom: float = 1.0
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def to_picture(self, x: float, y: float) -> Point:
+        return self.left + x * self.width, self.top + y * self.height
+
+    def from_picture(self, x: float, y: float) -> Point:
+        return (x - self.left) / self.width, (y - self.top) / self.height
+
+    def part(self, inner: Box) -> Box:
+        """A box given in shares of this one, in shares of the whole picture."""
+        return Box(
+            *self.to_picture(inner.left, inner.top), *self.to_picture(inner.right, inner.bottom)
+        )
+
+    def aspect(self, pixels: Pixels) -> float:
+        """Height over width, in pixels."""
+        return float(self.height * pixels.shape[0] / (self.width * pixels.shape[1]))
+
+
+def is_full_frame(width: int, height: int) -> bool:
+    return _FULL_FRAME_ASPECTS[0] < width / height < _FULL_FRAME_ASPECTS[1]
+
+
+def reduction_for(width: int, height: int) -> int:
+    """The greatest power of two by which a picture shrinks and its field keeps DETAIL_WIDTH."""
+    field_width = width if is_full_frame(width, height) else width * _PROJECTED_SHARE
+    return max((n for n in (2, 4, 8) if field_width / n >= DETAIL_WIDTH), default=1)
+
+
+def find_field_box(pixels: Pixels) -> Box:
+    """The whole of a full frame; on a black canvas, the bounds of the picture without any text."""
+    height, width = pixels.shape[:2]
+    if is_full_frame(width, height):
+        return Box()
+    step = max(1, min(height, width) // (2 * _PROBE_SIDE))
+    probe = cv2.resize(pixels[::step, ::step], (_PROBE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    lit = (probe.max(axis=2) > _CANVAS_LEVEL).astype(np.uint8)
+    # Lines of text are thin: they go in the opening, even where they touch the picture.
+    body = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _disc(21))
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(body)
+    if count < 2 or stats[1:, cv2.CC_STAT_AREA].max() < 0.1 * lit.size:
+        return Box()
+    largest = (parts == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.uint8)
+    # The opening also rounds the picture's corners; a short regrowth gives them back.
+    x, y, w, h = cv2.boundingRect(cv2.dilate(largest, _disc(13)) & lit)
+    return Box(x / _PROBE_SIDE, y / _PROBE_SIDE, (x + w) / _PROBE_SIDE, (y + h) / _PROBE_SIDE)
+
+
+def cut_out(pixels: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
+    """The box's content at `size` (width, height). What lies beyond the picture is black."""
+    height, width = pixels.shape[:2]
+    left, top = round(box.left * width), round(box.top * height)
+    right, bottom = round(box.right * width), round(box.bottom * height)
+    right, bottom = max(right, left + 1), max(bottom, top + 1)
+    if left >= 0 and top >= 0 and right <= width and bottom <= height:
+        part = pixels[top:bottom, left:right]
+    else:
+        part = np.asarray(Image.fromarray(pixels).crop((left, top, right, bottom)))
+    # Area averaging blurs when the sizes are close, and sharpness is what is being graded.
+    shrinks_much = part.shape[1] > 1.5 * size[0]
+    method = cv2.INTER_AREA if shrinks_much else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(part, size, interpolation=method), np.uint8)
+
+
+def _disc(side: int) -> cv2.typing.MatLike:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))

@@ -1,0 +1,121 @@
+"""Opens an image file, known by its content."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Protocol
+
+from iqa_core.images import limits
+from iqa_core.images.frame import Frame, Header, NoImageError, UnreadableImageError
+from iqa_core.images.raster import RasterFile
+
+Source = str | os.PathLike[str] | bytes
+
+_SIGNATURES = {
+    "JPEG": (b"\xff\xd8\xff",),
+    "PNG": (b"\x89PNG\r\n\x1a\n",),
+    "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+}
+_UNSUPPORTED = {
+    "GIF": (0, b"GIF8"),
+    "WebP": (8, b"WEBP"),
+    "JPEG 2000": (4, b"jP  \r\n"),
+    "HEIC": (4, b"ftyphei"),
+    "AVIF": (4, b"ftypavi"),
+}
+_BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
+
+
+class _Decoder(Protocol):
+    def __len__(self) -> int: ...
+    def header(self, index: int) -> Header: ...
+    def frame(self, index: int, *, reduced: bool) -> Frame: ...
+
+
+class ImageFile:
+    """An open file. Frames are decoded one at a time, so a long series takes little memory."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._format = format_of(stream)
+        self._decoder: _Decoder
+        with self._naming_the_cause():
+            if self._format == "DICOM":
+                from iqa_core.images.dicom import DicomFile  # pydicom is slow to import
+
+                self._decoder = DicomFile(stream)
+            else:
+                self._decoder = RasterFile(stream, self._format)
+
+    def __len__(self) -> int:
+        return len(self._decoder)
+
+    def header(self, index: int = 0) -> Header:
+        with self._naming_the_cause():
+            return self._decoder.header(index)
+
+    def frame(self, index: int = 0, *, reduced: bool = False) -> Frame:
+        """`reduced` decodes no more pixels than grading needs."""
+        if not 0 <= index < len(self):
+            raise UnreadableImageError(f"The file has no frame {index}; it has {len(self)}.")
+        with self._naming_the_cause():
+            return self._decoder.frame(index, reduced=reduced)
+
+    @contextmanager
+    def _naming_the_cause(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableImageError:
+            raise
+        except Exception as error:
+            # Decoders raise every kind of error on bad bytes, and may quote names or headers.
+            message = f"The {self._format} file is truncated or damaged."
+            raise UnreadableImageError(message) from error
+
+
+@contextmanager
+def open_image(source: Source) -> Iterator[ImageFile]:
+    """Opens a path or a file's bytes. Raises UnreadableImageError with the cause."""
+    with open_bytes(source) as stream:
+        yield ImageFile(stream)
+
+
+def read_frame(source: Source, index: int = 0, *, reduced: bool = False) -> Frame:
+    with open_image(source) as image:
+        return image.frame(index, reduced=reduced)
+
+
+def open_bytes(source: Source) -> IO[bytes]:
+    if isinstance(source, bytes):
+        limits.check_bytes(len(source))
+        return io.BytesIO(source)
+    try:
+        status = os.stat(source)
+        if stat.S_ISDIR(status.st_mode):
+            raise UnreadableImageError("This is a folder, and its files cannot be read.")
+        if not stat.S_ISREG(status.st_mode):
+            raise NoImageError("This is not an ordinary file.")
+        limits.check_bytes(status.st_size)
+        return open(source, "rb")
+    except OSError as error:
+        raise UnreadableImageError(f"The file cannot be opened: {error.strerror}.") from error
+
+
+def format_of(stream: IO[bytes]) -> str:
+    head = stream.read(132)
+    stream.seek(0)
+    # DICOM first: its preamble may be a TIFF header. Old files start straight at group 2 or 8.
+    if head[128:132] == b"DICM" or (head[:2] in (b"\x02\0", b"\x08\0") and head[3:4] == b"\0"):
+        return "DICOM"
+    if head[:2] == b"BM" and int.from_bytes(head[14:18], "little") in _BMP_HEADER_SIZES:
+        return "BMP"
+    for name, signatures in _SIGNATURES.items():
+        if head.startswith(signatures):
+            return name
+    for name, (offset, signature) in _UNSUPPORTED.items():
+        if head.startswith(signature, offset):
+            raise UnreadableImageError(f"Unsupported format: {name}. Export it as PNG or TIFF.")
+    raise NoImageError("Unsupported format: the file is not JPEG, PNG, TIFF, BMP or DICOM.")
