@@ -1,0 +1,1 @@
+"""How well raters agree, be they people or models."""

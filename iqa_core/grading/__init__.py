@@ -1,0 +1,1 @@
+"""Frames become assessments: network, model folder, Grad-CAM and advice."""

@@ -1,0 +1,142 @@
+"""What grading says of one frame. Points are shares of the whole picture's width and height."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import accumulate
+from types import MappingProxyType
+
+from iqa_core.grading.inputs import Dye, Obstruction, Quadrant
+from iqa_core.images.field import Box, Point
+from iqa_core.images.frame import Eye, Kind
+from iqa_core.rubric import ANGIO_GRADE, FINAL, Level
+
+_CLOSE_CALL_RATIO = 0.5
+_STEERED_OFFSET = 0.15
+
+Outline = tuple[Point, ...]
+
+
+class Status(StrEnum):
+    GRADED = "graded"
+    NOT_UWF = "not_uwf"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Grade:
+    """One scale's result. `levels` and `probabilities` run from worst to best."""
+
+    scale: str
+    levels: tuple[Level, ...]
+    probabilities: tuple[float, ...]
+
+    @property
+    def rank(self) -> int:
+        """The median level's position. On an ordered scale it errs least."""
+        return sum(below < 0.5 for below in accumulate(self.probabilities[:-1]))
+
+    @property
+    def level(self) -> Level:
+        return self.levels[self.rank]
+
+    @property
+    def score(self) -> float:
+        """The expected position, which for the five scales is the expected grade."""
+        return sum(rank * chance for rank, chance in enumerate(self.probabilities))
+
+    @property
+    def close_call(self) -> Level | None:
+        """The other level, where one is at least half as likely as the level given."""
+        others = (rank for rank in range(len(self.levels)) if rank != self.rank)
+        rival = max(others, key=self.probabilities.__getitem__)
+        close = self.probabilities[rival] >= _CLOSE_CALL_RATIO * self.probabilities[self.rank]
+        return self.levels[rival] if close else None
+
+
+@dataclass(frozen=True)
+class Cover:
+    """One kind of obstruction: its share of the field, and the side that has most of it."""
+
+    obstruction: Obstruction
+    share: float
+    sides: tuple[Quadrant, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurements:
+    field_box: Box
+    field_centre: Point
+    visible_fraction: float
+    outlines: tuple[Outline, ...]
+    """Of the visible retina."""
+    covers: tuple[Cover, ...]
+    quadrant_clarity: tuple[float, ...]
+    """For each Quadrant, the share of its outer third in which vessels can be followed."""
+    periphery_covered: float
+    pole_covered: float
+    disc: Point | None
+    fovea: Point | None
+    fovea_shift: Point | None
+    """From the field box's centre, in its half-widths; right and down are positive."""
+    haze: float
+    brightness: float
+    """The field's median level in its brightest channel, 0 to 1."""
+
+    @property
+    def eye(self) -> Eye | None:
+        if self.disc is None or self.fovea is None:
+            return None
+        return Eye.RIGHT if self.disc[0] > self.fovea[0] else Eye.LEFT
+
+    @property
+    def gaze(self) -> str:
+        """Where a steered eye looked, in the patient's own directions; empty when on axis.
+
+        Looking up brings the superior retina to the centre, and so moves the fovea down.
+        """
+        if self.fovea_shift is None:
+            return ""
+        x, y = self.fovea_shift
+        offset = (x**2 + y**2) ** 0.5
+        if offset < _STEERED_OFFSET:
+            return ""
+        parts = (("up" if y > 0 else "down", y), ("right" if x > 0 else "left", x))
+        return " and ".join(word for word, shift in parts if abs(shift) > 0.45 * offset)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    status: Status
+    model: str
+    frame: int | None = None
+    """Counted from 0; None where the whole file failed."""
+    picture_size: tuple[int, int] | None = None
+    message: str = ""
+    kind: Kind | None = None
+    header_eye: Eye | None = None
+    results: tuple[Grade, ...] = ()
+    measurements: Measurements | None = None
+    dye: Dye | None = None
+
+    def __getitem__(self, scale: str) -> Grade:
+        return self.grades[scale]
+
+    @property
+    def grades(self) -> Mapping[str, Grade]:
+        return MappingProxyType({grade.scale: grade for grade in self.results})
+
+    @property
+    def summary(self) -> Grade | None:
+        """The grade that the verdict rests on: the angiogram class, or else the final grade."""
+        return self.grades.get(ANGIO_GRADE.name) or self.grades.get(FINAL.name)
+
+    @property
+    def picture_eye(self) -> Eye | None:
+        return self.measurements.eye if self.measurements else None
+
+    @property
+    def eye(self) -> Eye | None:
+        return self.header_eye or self.picture_eye

@@ -1,0 +1,105 @@
+"""The heads: maps of what is wrong in a picture become ordered probabilities of each grade."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from iqa_core import rubric
+
+# Each of the ten measurements is one evidence map, pooled over one region.
+# Evidence: lid, lashes, shadow, glare, unclear periphery, unclear pole, off centre.
+# Regions: field, the four quadrants' outer parts, pole, fovea.
+_EVIDENCE_OF = [0, 1, 2, 3, 4, 4, 4, 4, 5, 6]
+_REGION_OF = [0, 0, 0, 0, 1, 2, 3, 4, 5, 6]
+_SCALE_OF = [0, 0, 0, 0, 1, 1, 1, 1, 2, 3]
+
+CLARITY_SPAN = 4.4
+"""Grades between no clarity and full clarity: a little more than 4, as grade 4 is a range."""
+_GRADES_PER_HIDDEN_SHARE = 5.0
+_GRADES_PER_DISPLACEMENT = 4.5
+
+
+def displacement(fovea_offset: Tensor) -> Tensor:
+    """0 to 1, on a curve that spaces the rubric's centring cuts evenly."""
+    return nn.functional.softplus((fovea_offset + 1e-4).sqrt() - 0.22, beta=30) / 0.64
+
+
+class Heads(nn.Module):
+    """Each measured scale loses grades in proportion to its evidence (a cumulative-logit model).
+
+    Field of view and centring are defined by the rubric's cuts, so only their spread is fitted.
+    """
+
+    fitted: Tensor
+    membership: Tensor
+    rubric_cuts: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        quadrant = CLARITY_SPAN / 4
+        weights = [_GRADES_PER_HIDDEN_SHARE] * 4 + [quadrant] * 4
+        self.weight = nn.Parameter(
+            torch.tensor([*weights, CLARITY_SPAN, _GRADES_PER_DISPLACEMENT]), requires_grad=False
+        )
+        self.cut_shift = nn.Parameter(torch.zeros(4, 4))
+        self.log_spread = nn.Parameter(torch.full((4, 1), -2.0))
+        clarity_cuts = CLARITY_SPAN - 0.2 - torch.tensor([0.5, 1.5, 2.5, 3.5])
+        cuts = [
+            _GRADES_PER_HIDDEN_SHARE * (1 - torch.tensor(rubric.VISIBLE_SHARE_CUTS)),
+            clarity_cuts,
+            clarity_cuts,
+            _GRADES_PER_DISPLACEMENT * displacement(torch.tensor(rubric.FOVEA_OFFSET_CUTS)),
+        ]
+        self.register_buffer("rubric_cuts", torch.stack(cuts))
+        self.register_buffer("fitted", torch.tensor([[0.0], [1.0], [1.0], [0.0]]))
+        self.register_buffer("membership", torch.eye(4)[_SCALE_OF])
+
+    @staticmethod
+    def measure(evidence: Tensor, regions: Tensor) -> Tensor:
+        return (evidence[:, _EVIDENCE_OF] * regions[:, _REGION_OF]).sum((2, 3))
+
+    def grades_lost(self, measurements: Tensor) -> Tensor:
+        return (measurements * self.weight) @ self.membership
+
+    def at_least(self, grades_lost: Tensor) -> Tensor:
+        """P(grade >= 1..4) for each measured scale."""
+        # Shifts stay under half a grade, so the cuts keep their order. The least spread keeps a
+        # score from jumping when a picture is saved another way.
+        cuts = self.rubric_cuts + 0.45 * self.cut_shift.tanh() * self.fitted
+        spread = 0.18 + self.log_spread.exp()
+        return torch.sigmoid((cuts - grades_lost[:, :, None]) / spread)
+
+    def forward(self, measurements: Tensor) -> tuple[Tensor, Tensor]:
+        """Probabilities of the five scales' grades, and of the angiogram classes."""
+        measured = self.at_least(self.grades_lost(measurements))
+        readable = measured[:, 1:3, 0].amax(1)
+        final = [readable, *(_all_met(measured, needs) for needs in rubric.FINAL_NEEDS.values())]
+        angio = [_all_met(measured, needs) for needs in rubric.ANGIO_NEEDS.values()]
+        five = torch.cat([measured, torch.stack(final, 1)[:, None]], 1)
+        return _exactly(five), _exactly(torch.stack(angio, 1))
+
+    def shortfall(self, measurements: Tensor) -> Tensor:
+        """Grades lost on each of the five scales: what Grad-CAM explains.
+
+        Expected scores would not do, as their gradient vanishes on the worst pictures.
+        """
+        lost = self.grades_lost(measurements)
+        needs = torch.tensor(rubric.FINAL_NEEDS[4]) - 1
+        allowed = self.rubric_cuts[torch.arange(4), needs]
+        final = nn.functional.softplus(lost - allowed, beta=2).sum(1, keepdim=True)
+        return torch.cat([lost, final], 1)
+
+
+def _all_met(at_least: Tensor, needs: tuple[int, ...]) -> Tensor:
+    """The weakest need decides, so a summary grade always follows from the four grades shown."""
+    chances = [at_least[:, scale, need - 1] for scale, need in enumerate(needs) if need]
+    return torch.stack(chances, 1).amin(1)
+
+
+def _exactly(at_least: Tensor) -> Tensor:
+    one = torch.ones_like(at_least[..., 0])
+    steps = [one, *at_least.unbind(-1), 0 * one]
+    return torch.stack([upper - lower for upper, lower in pairwise(steps)], -1).clamp(min=0)

@@ -1,0 +1,53 @@
+"""Heat maps as pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from iqa_core.files import replacing
+from iqa_core.images.frame import Floats, Pixels
+from iqa_core.rubric import FIVE_SCALES
+
+# Blue through magenta to white: none of them occurs in a red-green photograph or a grey angiogram
+# short of glare, and they rise in lightness for readers who cannot tell hues apart.
+HEAT_COLOURS = ((40, 90, 255), (130, 80, 255), (235, 60, 220), (255, 190, 245))
+DEFAULT_OPACITY = 0.7
+_CLEAR_BELOW, _OPAQUE_FROM = 0.1, 0.5
+
+
+def _palette() -> Pixels:
+    heat = np.linspace(0, 1, 256)
+    stops = np.linspace(_CLEAR_BELOW, 1, len(HEAT_COLOURS))
+    colours = [np.interp(heat, stops, channel) for channel in zip(*HEAT_COLOURS, strict=True)]
+    alpha = np.interp(heat, (_CLEAR_BELOW, _OPAQUE_FROM), (0, 255))
+    return np.stack([*colours, alpha], -1).astype(np.uint8)
+
+
+_PALETTE = _palette()
+
+
+def heat_layer(heat: Floats) -> Image.Image:
+    """RGBA, clear where nothing lowered the grade."""
+    return Image.fromarray(_PALETTE[(heat * 255).astype(np.uint8)])
+
+
+def overlaid(pixels: Pixels, heat: Floats, *, opacity: float = DEFAULT_OPACITY) -> Image.Image:
+    picture = Image.fromarray(pixels).copy()
+    layer = heat_layer(np.asarray(cv2.resize(heat, picture.size), np.float32))
+    picture.paste(layer, mask=layer.getchannel("A").point(lambda alpha: alpha * opacity))
+    return picture
+
+
+def save_overlays(pixels: Pixels, maps: Mapping[str, Floats], folder: Path, stem: str) -> None:
+    for scale, heat in maps.items():
+        with replacing(folder / f"{stem}.gradcam.{scale}.png") as temporary:
+            overlaid(pixels, heat).save(temporary, "PNG", compress_level=1)
+
+
+def is_overlay(path: Path) -> bool:
+    return path.name.endswith(tuple(f".gradcam.{scale.name}.png" for scale in FIVE_SCALES))

@@ -1,0 +1,45 @@
+"""The regions of a picture that the scales are measured over, as soft masks."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+
+def cell_centres(grid: Tensor) -> tuple[Tensor, Tensor]:
+    """x and y of a map's cells in 0..1, shaped to broadcast over it."""
+    height, width = grid.shape[-2:]
+    x = (torch.arange(width, device=grid.device) + 0.5) / width
+    y = (torch.arange(height, device=grid.device) + 0.5) / height
+    return x.view(1, 1, 1, -1), y.view(1, 1, -1, 1)
+
+
+def total(maps: Tensor) -> Tensor:
+    return maps.sum((2, 3), keepdim=True)
+
+
+def normalised(weights: Tensor) -> Tensor:
+    return weights / (total(weights) + 1e-6)
+
+
+def field_geometry(field: Tensor) -> tuple[Tensor, Tensor]:
+    """Each Quadrant's wedge, and how far a place counts as the outer third of the field.
+
+    Both follow the field's own centre and spread, which differ between layouts and gazes.
+    """
+    weights = normalised(field)
+    x, y = (place - total(weights * place) for place in cell_centres(field))
+    x, y = (offset / (2 * total(weights * offset**2).sqrt() + 1e-3) for offset in (x, y))
+    wedges = torch.softmax(12 * torch.cat([-y + 0 * x, y + 0 * x, -x + 0 * y, x + 0 * y], 1), 1)
+    return wedges, torch.sigmoid(25 * ((x**2 + y**2 + 1e-6).sqrt() - 0.6))
+
+
+def quadrant_weights(field: Tensor) -> Tensor:
+    wedges, outer = field_geometry(field)
+    return normalised(wedges * outer * field)
+
+
+def pole_weights(window: Tensor) -> Tensor:
+    """Disc and fovea lie left and right of the pole window's centre."""
+    x, y = cell_centres(window)
+    return normalised(torch.exp(-(((x - 0.5) / 0.36) ** 4) - ((y - 0.5) / 0.26) ** 2))

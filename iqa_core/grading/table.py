@@ -1,0 +1,58 @@
+"""An assessment as a row of the `grade` table."""
+
+from __future__ import annotations
+
+from iqa_core.grading.advice import Policy, advise
+from iqa_core.grading.assessment import Assessment
+from iqa_core.grading.inputs import Quadrant
+from iqa_core.rubric import RUBRIC
+
+COLUMNS = (
+    *("path", "frame", "status", "message", "kind", "eye"),
+    *(column for scale in RUBRIC for column in (scale.name, f"{scale.name}_score")),
+    *("verdict", "cause", "advice", "close_calls", "dye", "gaze", "visible_fraction"),
+    *("disc_x", "disc_y", "fovea_x", "fovea_y"),
+    *(f"clear_{quadrant}" for quadrant in Quadrant),
+    *(f"{scale.name}_p_{level}" for scale in RUBRIC for level in scale.levels),
+    "model",
+)
+
+
+def row_of(path: str, assessment: Assessment, policy: Policy = Policy()) -> dict[str, object]:
+    row: dict[str, object] = {
+        "path": path,
+        "frame": assessment.frame,
+        "status": assessment.status,
+        "message": assessment.message,
+        "kind": assessment.kind,
+        "eye": assessment.eye,
+        "dye": assessment.dye,
+        "model": assessment.model,
+    }
+    measured = assessment.measurements
+    if measured is None:
+        return row
+    for grade in assessment.results:
+        row |= {grade.scale: grade.level, f"{grade.scale}_score": round(grade.score, 4)}
+        chances = zip(grade.levels, grade.probabilities, strict=True)
+        row |= {f"{grade.scale}_p_{level}": round(chance, 4) for level, chance in chances}
+    for name, point in (("disc", measured.disc), ("fovea", measured.fovea)):
+        row |= dict(zip((f"{name}_x", f"{name}_y"), point or (), strict=False))
+    row |= {
+        f"clear_{side}": clear
+        for side, clear in zip(Quadrant, measured.quadrant_clarity, strict=True)
+    }
+    advice = advise(assessment, policy)
+    close = (
+        f"{g.scale} {g.level} or {g.close_call}"
+        for g in assessment.results
+        if g.close_call is not None
+    )
+    return row | {
+        "verdict": advice.verdict.lower(),
+        "cause": advice.cause,
+        "advice": str(advice),
+        "close_calls": "; ".join(close),
+        "gaze": measured.gaze,
+        "visible_fraction": measured.visible_fraction,
+    }

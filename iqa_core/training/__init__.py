@@ -1,0 +1,1 @@
+"""The training loop, simulated defects, and the recipe of the shipped model."""

@@ -1,0 +1,58 @@
+"""What the shipped model's card says, apart from its measured figures."""
+
+from iqa_core.grading.model_folder import FORMAT_VERSION, ModelCard, Preprocessing
+from iqa_core.rubric import RUBRIC
+
+_LABELS = (
+    "It learned from a small set of public images. Its ultra-widefield labels are "
+    "**model-labelled**: a vision-language model outlined and graded them against Widegrade's "
+    "rubric. It has **not been validated against clinicians**, and it is **no medical device**."
+)
+
+_LIMITS = (
+    "It grades the quality of a picture and says nothing of disease.",
+    "The wording and cut points of the five scales are Widegrade's own, not those of Oh 2025.",
+    "Every real ultra-widefield image that it has seen is from an Optos camera, and nearly every "
+    "full-size photograph shows a tumour.",
+    "Bad images are rare in that data, and no real angiogram in it is ungradable. What it knows "
+    "of blinks, dim dye and severe defects comes from simulation, as does all that it knows of "
+    "dye filling in an ultra-widefield frame.",
+    "An autofluorescence or ICG picture without a DICOM header may pass for an angiogram.",
+    "It reads the posterior pole at about a quarter of a full frame's resolution. Blur finer "
+    "than that goes unseen.",
+    "The test patients are few, so the intervals below are wide. Check it on your own images.",
+)
+
+_DATA = (
+    '"An ultra-wide-field fundus image dataset for intelligent diagnosis of intraocular tumors", '
+    "Sci Data 2025, doi:10.6084/m9.figshare.27986258: Optos photographs and thumbnails. One "
+    "catalogue lists it as CC BY 4.0, and one third party as CC BY-NC-ND 4.0.",
+    "Examples of LPUWF-LDM (MIT) and of UWAFA-GAN (Ge et al., IEEE JBHI 2024; MIT): photographs "
+    "and angiograms.",
+    "PRIME-FP20 (Ding et al., doi:10.21227/ctgj-1367; CC BY 4.0): one angiogram.",
+    "MMRDR (CC BY 4.0): thumbnails.",
+    "Conventional angiograms, doi:10.5281/zenodo.11212583 (Apache-2.0): examples of pole detail, "
+    "and of pictures to refuse.",
+    "DeepDRiD (Liu et al., Patterns 2022, doi:10.1016/j.patter.2022.100512; CC BY-SA 4.0): "
+    "conventional photographs with its ophthalmologists' clarity grades, which teach pole detail.",
+    "Sample photographs and scans that come with scikit-learn, Matplotlib and pydicom, and drawn "
+    "patterns: pictures to refuse.",
+    "ImageNet weights from timm (Apache-2.0), as the starting point.",
+    "The data sets' licences were read in catalogues and repositories, not at the publishers.",
+)
+
+
+def shipped_card(*, backbone: str, training: str, trained_on: tuple[str, ...]) -> ModelCard:
+    return ModelCard(
+        format_version=FORMAT_VERSION,
+        name="widegrade",
+        backbone=backbone,
+        rubric=RUBRIC,
+        preprocessing=Preprocessing(),
+        data=_DATA,
+        labels_origin=_LABELS,
+        limits=_LIMITS,
+        training=training,
+        checksums={},
+        trained_on=trained_on,
+    )

@@ -1,0 +1,1 @@
+"""Edits of real pictures whose effect on the labels is known."""

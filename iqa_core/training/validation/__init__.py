@@ -1,0 +1,1 @@
+"""Measures a model on patients and defects that training never used."""
