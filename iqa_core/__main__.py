@@ -1,0 +1,3 @@
+from iqa_core.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,78 @@
+"""`widegrade app`: starts the dashboard, on this machine alone."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+import threading
+import time
+import tomllib
+import webbrowser
+from argparse import Namespace
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from iqa_core.cli import DONE
+from iqa_core.errors import WidegradeError
+from iqa_core.grading.model_folder import ModelFolder
+from iqa_core.workspace.store import Store
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_USUAL_PORTS = range(8501, 8600)
+
+
+def run(options: Namespace) -> int:
+    if options.host not in _LOOPBACK:
+        raise WidegradeError(
+            "The dashboard has no sign-in, so it serves this machine alone. "
+            f"Give --host one of {', '.join(_LOOPBACK)}."
+        )
+    # A bad model or workspace is reported here, before a browser opens on it.
+    ModelFolder(options.model).verify()
+    Store(options.workspace).close()
+    port = _free_port(options.host, options.port)
+    for name in ("workspace", "images", "model"):
+        if folder := getattr(options, name):
+            os.environ[f"WIDEGRADE_{name.upper()}"] = str(folder.absolute())
+    folder = _dashboard_folder()
+    sys.path.insert(0, str(folder))
+    # As flags, the settings outrank any Streamlit configuration of the user's own.
+    sections = tomllib.loads((folder / ".streamlit" / "config.toml").read_text("utf-8"))
+    config = {
+        f"{section}.{key}": value
+        for section, values in sections.items()
+        for key, value in values.items()
+    }
+    if not options.no_browser:
+        threading.Thread(
+            target=_open_when_listening, args=(options.host, port), daemon=True
+        ).start()
+    import_module("app").app.run(
+        config=config | {"server.address": options.host, "server.port": port}
+    )
+    return DONE
+
+
+def _dashboard_folder() -> Path:
+    """A wheel carries app.py and pages/ in a folder of their own; a checkout at its top."""
+    beside_package = Path(__file__).parents[2]
+    installed = beside_package / "widegrade_dashboard"
+    return installed if installed.is_dir() else beside_package
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for port in [wanted] if wanted else _USUAL_PORTS:
+        with suppress(OSError), socket.create_server((host, port), family=family):
+            return port
+    raise WidegradeError(f"Port {wanted or _USUAL_PORTS[0]} is in use. Choose another with --port.")
+
+
+def _open_when_listening(host: str, port: int) -> None:
+    for _ in range(600):
+        with suppress(OSError), socket.create_connection((host, port), timeout=1):
+            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            return
+        time.sleep(0.1)

@@ -1,0 +1,125 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` answers at once."""
+
+from __future__ import annotations
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from iqa_core.rubric import ANGIO_NEEDS, FINAL_NEEDS
+
+_EXIT_STATUS = "Exit status: 0 done, 1 done with some files unreadable, 2 wrong call."
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    shared = ArgumentParser(add_help=False)
+    shared.add_argument(
+        "--workspace",
+        type=Path,
+        metavar="DIR",
+        default=SUPPRESS,
+        help="where results are kept (default: WIDEGRADE_WORKSPACE, or your data folder)",
+    )
+    shared.add_argument(
+        "--model",
+        type=Path,
+        metavar="DIR",
+        default=SUPPRESS,
+        help="a model folder (default: the shipped model)",
+    )
+    server = ArgumentParser(add_help=False)
+    server.add_argument(
+        "--port",
+        type=_port,
+        metavar="N",
+        default=SUPPRESS,
+        help="default: 8501, or the next free one",
+    )
+    server.add_argument(
+        "--host", metavar="H", default=SUPPRESS, help="a loopback address (default: 127.0.0.1)"
+    )
+    server.add_argument(
+        "--images",
+        type=_folder,
+        metavar="DIR",
+        default=SUPPRESS,
+        help="a folder that the dashboard may browse",
+    )
+    server.add_argument(
+        "--no-browser", action="store_true", default=SUPPRESS, help="do not open a browser"
+    )
+
+    parser = ArgumentParser(
+        "widegrade",
+        parents=[shared, server],
+        description="Grades the quality of ultra-widefield retinal images. With no command, opens the dashboard.",
+        epilog=_EXIT_STATUS,
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, *parents: ArgumentParser) -> ArgumentParser:
+        return commands.add_parser(
+            name, parents=[shared, *parents], help=summary, description=summary, epilog=_EXIT_STATUS
+        )
+
+    command("app", "open the dashboard", server)
+    _grade_options(command("grade", "grade files and folders into a CSV table"))
+    defaults = Namespace(
+        workspace=None, model=None, port=None, host="127.0.0.1", images=None, no_browser=False
+    )
+    options = parser.parse_args(argv, defaults)
+    options.command = options.command or "app"
+    return options
+
+
+def _grade_options(grade: ArgumentParser) -> None:
+    grade.add_argument(
+        "paths", nargs="+", type=_existing, metavar="PATH", help="image files, or folders to walk"
+    )
+    grade.add_argument(
+        "--out", type=Path, metavar="FILE", help="the table (default: standard output)"
+    )
+    grade.add_argument(
+        "--explain", type=Path, metavar="DIR", help="write each scale's Grad-CAM overlay here"
+    )
+    grade.add_argument(
+        "--kind",
+        choices=("colour", "angiogram"),
+        help="take every picture as this kind, and refuse none",
+    )
+    grade.add_argument(
+        "--keep-final",
+        type=int,
+        choices=FINAL_NEEDS,
+        default=3,
+        help="keep photographs from this final grade (default: 3)",
+    )
+    grade.add_argument(
+        "--keep-angio",
+        choices=ANGIO_NEEDS,
+        default="good",
+        help="keep angiograms from this class (default: good)",
+    )
+    grade.add_argument(
+        "--steered",
+        action="store_true",
+        help="steered views are wanted: centring does not count in the verdict",
+    )
+
+
+def _existing(text: str) -> Path:
+    if not text or not Path(text).exists():
+        raise ArgumentTypeError(f"{text!r} does not exist")
+    return Path(text)
+
+
+def _folder(text: str) -> Path:
+    if not _existing(text).is_dir():
+        raise ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**16:
+        raise ArgumentTypeError("a port is a number from 1 to 65535")
+    return int(text)

@@ -1,0 +1,99 @@
+"""`widegrade grade`."""
+
+from __future__ import annotations
+
+import io
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from tqdm import tqdm
+
+from iqa_core import spreadsheet
+from iqa_core.cli import DONE, SOME_UNREADABLE
+from iqa_core.errors import WidegradeError
+from iqa_core.files import holds_image, replacing, unique_stems
+from iqa_core.grading import table
+from iqa_core.grading.advice import Policy
+from iqa_core.grading.assessment import Assessment, Status
+from iqa_core.grading.batch import in_parallel
+from iqa_core.grading.grader import Grader
+from iqa_core.grading.overlay import is_overlay, save_overlays
+from iqa_core.images.discover import display_name, named_as_image, walk
+from iqa_core.images.frame import Kind
+from iqa_core.images.reader import read_frame
+from iqa_core.workspace.results import assess_path
+from iqa_core.workspace.store import Store
+
+
+def run(options: Namespace) -> int:
+    out: Path | None = options.out
+    if out and (out.is_dir() or named_as_image(out) or holds_image(out)):
+        raise WidegradeError(
+            "--out names a folder or an image. Give it a file for the table, such as grades.csv."
+        )
+    grader = Grader(options.model)
+    kind = Kind(options.kind) if options.kind else None
+    policy = Policy(
+        keep_final=options.keep_final, keep_angio=options.keep_angio, steered_wanted=options.steered
+    )
+    asked_for = set(options.paths)
+    paths = list(walk(options.paths))
+    if options.explain:
+        options.explain.mkdir(parents=True, exist_ok=True)
+        folder = options.explain.resolve()
+        paths = [
+            path for path in paths if not (path.parent.resolve() == folder and is_overlay(path))
+        ]
+    stems = dict(zip(paths, unique_stems(path.stem for path in paths), strict=True))
+    counts: Counter[str] = Counter()
+
+    def assess(path: Path) -> list[Assessment]:
+        assessments = assess_path(store, grader, path, kind=kind, asked_for=path in asked_for)
+        for assessment in assessments:
+            if options.explain and assessment.status is Status.GRADED:
+                frame = read_frame(path, assessment.frame or 0, reduced=True)
+                stem = stems[path] + (f".frame{frame.index}" if len(assessments) > 1 else "")
+                save_overlays(frame.pixels, grader.explain(frame, kind=kind), options.explain, stem)
+        return assessments
+
+    def rows() -> Iterator[spreadsheet.Row]:
+        finished = tqdm(
+            in_parallel(assess, paths),
+            total=len(paths),
+            unit="file",
+            mininterval=0.2 if sys.stderr.isatty() else 5,
+            leave=False,
+        )
+        for assessments, path in zip(finished, paths, strict=True):
+            counts.update([assessment.status for assessment in assessments] or ["passed over"])
+            yield from (
+                table.row_of(display_name(path), assessment, policy) for assessment in assessments
+            )
+
+    with closing(Store(options.workspace)) as store, _opened(out) as stream:
+        spreadsheet.write_csv(stream, table.COLUMNS, rows())
+    print(
+        f"{counts[Status.GRADED]} graded, {counts[Status.NOT_UWF]} not ultra-widefield, "
+        f"{counts[Status.UNREADABLE]} unreadable, {counts['passed over']} other files passed over.",
+        file=sys.stderr,
+    )
+    return SOME_UNREADABLE if counts[Status.UNREADABLE] else DONE
+
+
+@contextmanager
+def _opened(out: Path | None) -> Iterator[TextIO]:
+    if out is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        yield sys.stdout
+    else:
+        with (
+            replacing(out) as temporary,
+            temporary.open("w", encoding="utf-8", newline="") as stream,
+        ):
+            yield stream

@@ -1,0 +1,121 @@
+"""The workspace's SQLite database: its place, its format, and transactions on it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from iqa_core.errors import WidegradeError
+
+DATABASE = "widegrade.sqlite3"
+_APPLICATION_ID = int.from_bytes(b"WIDE")
+
+# Entry n takes a database from format n to format n + 1. A released entry is never edited.
+_MIGRATIONS = (
+    (
+        """CREATE TABLE results (
+            sha256 TEXT NOT NULL, model TEXT NOT NULL, kind TEXT NOT NULL, assessments BLOB NOT NULL,
+            PRIMARY KEY (sha256, model, kind))""",
+        "CREATE TABLE collections (id TEXT PRIMARY KEY, purpose TEXT NOT NULL, created_at TEXT NOT NULL)",
+        """CREATE TABLE files (
+            token TEXT PRIMARY KEY,
+            collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+            name TEXT NOT NULL, original BLOB, sha256 TEXT, problem TEXT,
+            passed_over INTEGER NOT NULL DEFAULT 0, kind TEXT NOT NULL DEFAULT '')""",
+        "CREATE INDEX files_by_collection ON files (collection)",
+        "CREATE INDEX files_by_content ON files (sha256)",
+        """CREATE TABLE choices (
+            collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+            key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (collection, key))""",
+        "CREATE TABLE settings (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
+    ),
+)
+FORMAT_VERSION = len(_MIGRATIONS)
+
+
+class WorkspaceError(WidegradeError):
+    """The workspace cannot be opened or written. What it held is unharmed."""
+
+
+def default_folder() -> Path:
+    chosen = os.environ.get("WIDEGRADE_WORKSPACE")
+    return Path(chosen) if chosen else platformdirs.user_data_path("widegrade", appauthor=False)
+
+
+class Store:
+    """Threads may share one store, and processes one folder."""
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = (default_folder() if folder is None else Path(folder)).expanduser().absolute()
+        self._lock = threading.RLock()
+        with self.naming_failures():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.folder / DATABASE).touch(mode=0o600)
+            self._database = sqlite3.connect(
+                self.folder / DATABASE, timeout=30, isolation_level=None, check_same_thread=False
+            )
+            self._database.row_factory = sqlite3.Row
+            self._database.execute("PRAGMA foreign_keys = ON")
+            self._database.execute("PRAGMA secure_delete = ON")
+            self._migrate()
+
+    def read(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self._lock, self.naming_failures():
+            return self._database.execute(query, values).fetchall()
+
+    def write(self, statement: str, *values: object) -> None:
+        with self.transaction() as database:
+            database.execute(statement, values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. One begun inside another is part of the outer one."""
+        with self._lock, self.naming_failures():
+            if self._database.in_transaction:
+                yield self._database
+                return
+            self._database.execute("BEGIN IMMEDIATE")
+            with self._database:
+                yield self._database
+
+    @contextmanager
+    def naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise WorkspaceError(
+                f"The workspace in {self.folder} cannot be used: {cause}."
+            ) from error
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def _migrate(self) -> None:
+        with self.transaction() as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            (application,) = database.execute("PRAGMA application_id").fetchone()
+            if (
+                application != _APPLICATION_ID
+                and database.execute("SELECT 1 FROM sqlite_master").fetchone()
+            ):
+                raise WorkspaceError(f"{self.folder / DATABASE} is another program's database.")
+            if version > FORMAT_VERSION:
+                raise WorkspaceError(
+                    f"The workspace has format {version}, and this Widegrade reads up to "
+                    f"{FORMAT_VERSION}. Upgrade Widegrade, or choose another workspace."
+                )
+            for reached, statements in enumerate(_MIGRATIONS[version:], version + 1):
+                for statement in statements:
+                    database.execute(statement)
+                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {reached}")
+        # The default journal is kept: a write-ahead log would hold on to deleted names.
+        self._database.execute("PRAGMA journal_mode = TRUNCATE")

@@ -1,0 +1,105 @@
+"""The viewer and the gallery, which run in the browser. Users' text reaches them only as data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from iqa_core.grading.overlay import DEFAULT_OPACITY, HEAT_COLOURS
+from iqa_core.rubric import FIVE_SCALES
+from iqa_core.workspace.collection import Entry
+from pages.widgets.chrome import STATIC
+from pages.widgets.server import image_url
+
+Tile = dict[str, object]
+
+
+@cache
+def _component(name: str) -> Callable[..., Any]:
+    parts = {kind: (STATIC / f"{name}.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
+    return st.components.v2.component(
+        f"widegrade_{name}", html=parts["html"], css=parts["css"], js=parts["js"]
+    )
+
+
+def viewer(
+    entries: Sequence[Entry],
+    *,
+    captions: Sequence[str] = (),
+    overlay: bool = True,
+    explained: bool = True,
+    upcoming: Sequence[Entry] = (),
+    reserve_px: int = 290,
+    key: str = "viewer",
+) -> None:
+    """One picture, or two with linked zoom.
+
+    `overlay` is whether Grad-CAM shows at first; without `explained`, nothing of the model does.
+    `reserve_px` is the window's height that the rest of the page needs.
+    """
+    panes = [
+        _pane(entry, explained) | {"caption": caption}
+        for entry, caption in zip(entries, captions or [""] * len(entries), strict=True)
+    ]
+    data = {
+        "name": key,
+        "panes": panes,
+        "upcoming": [image_url(entry.key) for entry in upcoming],
+        "scales": [{"name": scale.name, "title": scale.title} for scale in FIVE_SCALES],
+        "overlay": overlay,
+        "opacity": round(100 * DEFAULT_OPACITY),
+        "colours": HEAT_COLOURS,
+        "reserve": reserve_px,
+    }
+    _component("viewer")(key=key, data=data)
+
+
+def _pane(entry: Entry, explained: bool) -> dict[str, object]:
+    assessment = entry.assessment
+    measured = assessment.measurements if explained else None
+    return {
+        "url": image_url(entry.key),
+        "version": entry.file.overruled_kind or "",
+        "title": entry.title,
+        "size": assessment.picture_size,
+        "marks": measured
+        and asdict(measured) | {"gaze": measured.gaze, "eye": measured.eye and measured.eye.words},
+    }
+
+
+def tile(
+    entry: Entry, label: str, tone: str = "", *, note: str | None = None, picture: bool = True
+) -> Tile:
+    return {
+        "key": entry.key,
+        "url": image_url(entry.key) if picture and entry.assessment.picture_size else None,
+        "title": entry.title,
+        "note": entry.title.rpartition("/")[2] if note is None else note,
+        "label": label,
+        "tone": tone,
+    }
+
+
+def gallery(
+    tiles: Sequence[Tile],
+    selected: str | None,
+    on_open: Callable[[str], None],
+    *,
+    key: str,
+    strip: bool = False,
+) -> None:
+    """`on_open` gets a clicked tile's key. A strip is one scrolling row."""
+
+    def opened() -> None:
+        if clicked := st.session_state[key].get("opened"):
+            on_open(clicked)
+
+    _component("gallery")(
+        key=key,
+        data={"tiles": tiles, "selected": selected, "strip": strip},
+        on_opened_change=opened,
+    )

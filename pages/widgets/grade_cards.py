@@ -1,0 +1,81 @@
+"""An assessment in words and numbers: the verdict first, then a card for each scale."""
+
+from __future__ import annotations
+
+from html import escape
+
+import streamlit as st
+
+from iqa_core.grading.advice import Policy, Verdict, advise
+from iqa_core.grading.assessment import Assessment, Grade, Status
+from iqa_core.grading.inputs import Dye
+from iqa_core.images.frame import Kind
+from iqa_core.rubric import ANGIO_GRADE, FINAL, RUBRIC
+
+KIND_WORDS = {Kind.COLOUR: "Photograph", Kind.ANGIOGRAM: "Angiogram"}
+_TONES = {Verdict.KEEP: "good", Verdict.RETAKE: "bad"}
+_UNGRADED = {Status.NOT_UWF: "Not ultra-widefield", Status.UNREADABLE: "Unreadable"}
+_DYE_WORDS = {Dye.NONE: "no dye", Dye.FILLING: "dye filling", Dye.FULL: "dye has filled"}
+_BAR_HEIGHT_PX = 22
+
+
+def badge(assessment: Assessment, policy: Policy) -> tuple[str, str]:
+    """A gallery tile's label and tone."""
+    if assessment.summary is None:
+        return _UNGRADED[assessment.status], ""
+    verdict = advise(assessment, policy).verdict
+    return f"{verdict} · {assessment.summary.level}", _TONES.get(verdict, "")
+
+
+def verdict_card(assessment: Assessment, policy: Policy) -> None:
+    advice = advise(assessment, policy)
+    st.html(
+        f'<div class="wg-verdict {_TONES.get(advice.verdict, "")}">'
+        f"<b>{_UNGRADED.get(assessment.status, advice.verdict)}</b><p>{escape(advice.text)}</p>"
+        f'<p class="wg-quiet">{" · ".join(_facts(assessment))}</p></div>'
+    )
+
+
+def grade_cards(assessment: Assessment) -> None:
+    summaries_first = sorted(
+        assessment.results, key=lambda g: (g.scale != ANGIO_GRADE.name, g.scale != FINAL.name)
+    )
+    if summaries_first:
+        st.html("".join(map(_card, summaries_first)))
+
+
+def _facts(assessment: Assessment) -> list[str]:
+    if assessment.kind is None or assessment.measurements is None:
+        return []
+    eye, seen = assessment.eye, assessment.picture_eye
+    side = eye.words.lower() if eye else "eye unknown"
+    if seen and seen is not eye:
+        side += f" by the header, but it looks like a {seen.words.lower()}"
+    visible = f"{int(100 * assessment.measurements.visible_fraction)}% visible"
+    return [
+        KIND_WORDS[assessment.kind],
+        side,
+        visible,
+        *([_DYE_WORDS[assessment.dye]] if assessment.dye else []),
+    ]
+
+
+def _card(grade: Grade) -> str:
+    scale = RUBRIC[grade.scale]
+    numbered = isinstance(grade.level, int)
+    bars = "".join(
+        f'<span class="{"given" if level == grade.level else ""}" title="{level}: {chance:.0%}">'
+        f'{f"{chance:.0%}" if chance >= 0.05 else ""}<i style="height:{chance * _BAR_HEIGHT_PX:.0f}px"></i>{str(level)[:4]}</span>'
+        for level, chance in zip(grade.levels, grade.probabilities, strict=True)
+    )
+    close = (
+        ""
+        if grade.close_call is None
+        else f'<span class="wg-close">close call: {grade.level} or {grade.close_call}</span>'
+    )
+    number = f'<div class="wg-grade" title="Expected score {grade.score:.2f}">{grade.level}<small>/4</small></div>'
+    return (
+        f'<div class="wg-card {"" if numbered else "worded"}">{number if numbered else ""}'
+        f"<div><b>{scale.title}{'' if numbered else f': {grade.level}'}</b>{close}<p>{scale.words(grade.level)}</p></div>"
+        f'<div class="wg-bars">{bars}</div></div>'
+    )
