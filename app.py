@@ -9,6 +9,7 @@ def navigate() -> None:
     chrome.set_up_page()
     pages = [
         st.Page("pages/grade.py", title="Grade", default=True),
+        st.Page("pages/session.py", title="Session"),
     ]
     st.navigation(pages, position="top").run()
 

@@ -13,7 +13,7 @@ from iqa_core.rubric import FINAL, FIVE_SCALES, GRADES
 from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.listing import Order, grades_csv, listed
 from pages.widgets import chrome, components, intake, stepper
-from pages.widgets.grade_cards import KIND_WORDS, badge, grade_cards, verdict_card
+from pages.widgets.grade_cards import badge, grade_cards, kind_control, verdict_card
 from pages.widgets.policy import policy_controls, site_policy
 from pages.widgets.services import services
 
@@ -21,47 +21,16 @@ PURPOSE = "grade"
 _TILES_AT_ONCE = 120
 
 
-def welcome() -> None:
-    with st.container(key="welcome"):
-        st.title("Is this image good enough?")
-        st.write(
-            "Add ultra-widefield photographs or angiograms. Each gets a verdict, five grades from "
-            "0 to 4, and a map of what lowered them. Nothing leaves this machine."
-        )
-        intake.uploaders(PURPOSE)
-        intake.examples_button(PURPOSE, "Try drawn examples (synthetic)", example_pictures)
-        with st.container(horizontal=True, gap="medium"):
-            chrome.model_card_button()
-            chrome.workspace_button()
-
-
 def filtered(entries: list[Entry], policy: Policy) -> list[Entry]:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        order = st.selectbox("Sort", list(Order), width=140)
-        scale = st.selectbox(
-            "Scale", FIVE_SCALES, FIVE_SCALES.index(FINAL), lambda s: s.title, width=150
-        )
-        grades = st.pills("Only grades", GRADES, selection_mode="multi")
-        verdict = st.pills("Only", [Verdict.KEEP, Verdict.RETAKE, Verdict.NOT_GRADED])
+    left, right = st.columns(2, gap="xsmall")
+    order = left.selectbox("Sort", list(Order))
+    scale = right.selectbox("By scale", FIVE_SCALES, FIVE_SCALES.index(FINAL), lambda s: s.title)
+    grades = st.pills("Show only", GRADES, selection_mode="multi")
+    verdict = st.pills(
+        "Verdict", [Verdict.KEEP, Verdict.RETAKE, Verdict.NOT_GRADED], label_visibility="collapsed"
+    )
     return listed(
         entries, policy, order=order, scale=scale.name, grades=grades or GRADES, verdict=verdict
-    )
-
-
-def kind_control(collection: Collection, entry: Entry) -> None:
-    options = [None, *KIND_WORDS]
-    key = f"kind/{entry.file.token}"
-    st.selectbox(
-        "Kind of picture",
-        options,
-        options.index(entry.file.overruled_kind),
-        lambda kind: (
-            f"Grade it as: {KIND_WORDS[kind].lower()}" if kind else "Kind of picture: as detected"
-        ),
-        key=key,
-        placeholder="Kind of picture: as detected",
-        label_visibility="collapsed",
-        on_change=lambda: collection.overrule_kind(entry.file.token, st.session_state[key]),
     )
 
 
@@ -87,29 +56,20 @@ def opened_image(collection: Collection, shown: list[Entry], index: int, policy:
 
 def results(collection: Collection) -> None:
     policy = site_policy()
-    sidebar_top = st.sidebar.container()
     with st.sidebar:
-        waiting = intake.grade_in_background(collection)
+        intake.uploaders(PURPOSE)
+        with st.container():
+            waiting = intake.grade_in_background(collection)
     entries = collection.entries(services().model)
-    if added := set(st.session_state.get("just_added", ())):
+    if added := set(st.session_state.get(f"just_added/{collection.id}", ())):
         if first := next((entry for entry in entries if entry.file.token in added), None):
             stepper.open_image(first.key)
         if first or not waiting:
-            del st.session_state["just_added"]
-    with sidebar_top:
-        intake.uploaders(PURPOSE)
+            del st.session_state[f"just_added/{collection.id}"]
     with st.sidebar:
         tally(entries, collection.passed_over(), policy)
-        st.download_button(
-            "Grades as CSV",
-            partial(grades_csv, entries, policy),
-            "grades.csv",
-            "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-            width="stretch",
-            disabled=bool(waiting) and not entries,
-        )
+        shown = filtered(entries, policy)
+        components.download("Grades as CSV", "grades.csv", partial(grades_csv, entries, policy))
         policy_controls()
         intake.clear_button(
             collection,
@@ -124,26 +84,22 @@ def results(collection: Collection) -> None:
             else "None of those files is an image. Add JPEG, PNG, TIFF, BMP or DICOM files."
         )
         return
-    above, strip = st.container(), st.container()
-    shown = filtered(entries, policy)
     if not shown:
-        above.info("No image passes the filters below. Clear one to see more.")
+        st.info("No image passes the filters at the left. Clear one to see more.")
         return
     index = stepper.opened_index(shown)
-    with above:
-        opened_image(collection, shown, index, policy)
+    opened_image(collection, shown, index, policy)
     start = max(0, min(index - _TILES_AT_ONCE // 2, len(shown) - _TILES_AT_ONCE))
     tiles = [
         components.tile(e, *badge(e.assessment, policy))
         for e in shown[start : start + _TILES_AT_ONCE]
     ]
-    with strip:
-        components.gallery(tiles, shown[index].key, stepper.open_image, key="strip", strip=True)
+    components.gallery(tiles, shown[index].key, stepper.open_image, key="strip", layout="strip")
 
 
 def tally(entries: list[Entry], passed_over: int, policy: Policy) -> None:
     counts = {verdict.lower(): len(listed(entries, policy, verdict=verdict)) for verdict in Verdict}
-    counts["other files passed over"] = passed_over
+    counts["passed over (not images)"] = passed_over
     chrome.plain(
         ", ".join(f"{count:,} {words}" for words, count in counts.items() if count), "wg-quiet"
     )
@@ -152,4 +108,11 @@ def tally(entries: list[Entry], passed_over: int, policy: Policy) -> None:
 if found := intake.current(PURPOSE):
     results(found)
 else:
-    welcome()
+    intake.welcome(
+        PURPOSE,
+        "Is this image good enough?",
+        "Add ultra-widefield photographs or angiograms. Each gets a verdict, five grades from 0 to 4, "
+        "and a map of what lowered them.",
+        "Try drawn examples (synthetic)",
+        example_pictures,
+    )

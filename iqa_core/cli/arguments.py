@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from datetime import time
 from pathlib import Path
 
+from iqa_core.errors import WidegradeError
+from iqa_core.images.clock import parse_time_of_day
 from iqa_core.rubric import ANGIO_NEEDS, FINAL_NEEDS
 
 _EXIT_STATUS = "Exit status: 0 done, 1 done with some files unreadable, 2 wrong call."
@@ -52,7 +55,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     parser = ArgumentParser(
         "widegrade",
         parents=[shared, server],
-        description="Grades the quality of ultra-widefield retinal images. With no command, opens the dashboard.",
+        description="Grades ultra-widefield retinal images. With no command, opens the dashboard.",
         epilog=_EXIT_STATUS,
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -64,6 +67,7 @@ def parse(argv: Sequence[str]) -> Namespace:
 
     command("app", "open the dashboard", server)
     _grade_options(command("grade", "grade files and folders into a CSV table"))
+    _select_options(command("select", "pick the best frames of angiography sessions"))
     defaults = Namespace(
         workspace=None, model=None, port=None, host="127.0.0.1", images=None, no_browser=False
     )
@@ -105,6 +109,49 @@ def _grade_options(grade: ArgumentParser) -> None:
         action="store_true",
         help="steered views are wanted: centring does not count in the verdict",
     )
+
+
+def _select_options(select: ArgumentParser) -> None:
+    select.add_argument(
+        "session",
+        type=_existing,
+        metavar="SESSION_DIR",
+        help="a folder, a zip or a multi-frame file",
+    )
+    select.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="gets picks.csv, picks.pdf and the picked files",
+    )
+    select.add_argument(
+        "--picks", type=int, default=1, metavar="N", help="for each eye and phase (default: 1)"
+    )
+    select.add_argument(
+        "--windows",
+        type=float,
+        nargs=3,
+        default=(20, 60, 300),
+        metavar=("TRANSIT", "EARLY", "MID"),
+        help="when each phase ends, in seconds (default: 20 60 300)",
+    )
+    select.add_argument(
+        "--injection",
+        type=_time_of_day,
+        metavar="HH:MM:SS",
+        help="on the camera's clock, where no header gives it",
+    )
+    select.add_argument(
+        "--steered", action="store_true", help="centring does not count in the ranking"
+    )
+
+
+def _time_of_day(text: str) -> time:
+    try:
+        return parse_time_of_day(text)
+    except WidegradeError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _existing(text: str) -> Path:

@@ -11,22 +11,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from tqdm import tqdm
-
 from iqa_core import spreadsheet
 from iqa_core.cli import DONE, SOME_UNREADABLE
+from iqa_core.cli.progress import with_progress
 from iqa_core.errors import WidegradeError
 from iqa_core.files import holds_image, replacing, unique_stems
 from iqa_core.grading import table
 from iqa_core.grading.advice import Policy
 from iqa_core.grading.assessment import Assessment, Status
-from iqa_core.grading.batch import in_parallel
+from iqa_core.grading.batch import in_parallel, passes_over, unreadable
 from iqa_core.grading.grader import Grader
 from iqa_core.grading.overlay import is_overlay, save_overlays
 from iqa_core.images.discover import display_name, named_as_image, walk
-from iqa_core.images.frame import Kind
+from iqa_core.images.frame import Kind, UnreadableImageError
 from iqa_core.images.reader import read_frame
-from iqa_core.workspace.results import assess_path
+from iqa_core.workspace.results import assess_file
 from iqa_core.workspace.store import Store
 
 
@@ -53,7 +52,11 @@ def run(options: Namespace) -> int:
     counts: Counter[str] = Counter()
 
     def assess(path: Path) -> list[Assessment]:
-        assessments = assess_path(store, grader, path, kind=kind, asked_for=path in asked_for)
+        try:
+            _, assessments = assess_file(store, grader, path, kind=kind)
+        except UnreadableImageError as error:
+            skip = passes_over(path.name, error) and path not in asked_for
+            return [] if skip else [unreadable(grader.card.model_id, str(error))]
         for assessment in assessments:
             if options.explain and assessment.status is Status.GRADED:
                 frame = read_frame(path, assessment.frame or 0, reduced=True)
@@ -62,13 +65,7 @@ def run(options: Namespace) -> int:
         return assessments
 
     def rows() -> Iterator[spreadsheet.Row]:
-        finished = tqdm(
-            in_parallel(assess, paths),
-            total=len(paths),
-            unit="file",
-            mininterval=0.2 if sys.stderr.isatty() else 5,
-            leave=False,
-        )
+        finished = with_progress(in_parallel(assess, paths), len(paths))
         for assessments, path in zip(finished, paths, strict=True):
             counts.update([assessment.status for assessment in assessments] or ["passed over"])
             yield from (

@@ -100,17 +100,19 @@ class Grader:
         }
         said |= self._graphs.run("locate", said)
         chances = dict(zip(Content, said["content"], strict=True))
-        # A header's kind does not make a picture ultra-widefield: narrow cameras write it too.
         stranger = (
             max(_NOT_UWF, key=chances.__getitem__)
             if sum(chances[c] for c in _NOT_UWF) > 0.5
             else None
         )
-        if stranger and not overruled:
+        # A header's kind is believed, but narrow cameras write it too.
+        believed = overruled or (picture.header.kind and stranger is Content.OTHER)
+        if stranger and not believed:
             return self._refuse(picture, _NOT_UWF[stranger])
-        seen = (
-            Kind.ANGIOGRAM if chances[Content.ANGIOGRAM] > chances[Content.COLOUR] else Kind.COLOUR
-        )
+        # A grey picture is nearly always an angiogram, so it takes long odds to call it a photograph.
+        odds_needed = 20 if _is_grey(overview) else 0.05
+        photograph = chances[Content.COLOUR] > odds_needed * chances[Content.ANGIOGRAM]
+        seen = Kind.COLOUR if photograph else Kind.ANGIOGRAM
         said |= _pole_inputs(picture.pixels, box, said, narrow=stranger is Content.NARROW)
         said |= self._graphs.run("judge", said)
         assessment = self._assess(
@@ -159,6 +161,10 @@ def _declared_refusal(picture: Frame) -> str:
     ):
         return f"No ultra-widefield image has this size or shape ({width} x {height} pixels)."
     return ""
+
+
+def _is_grey(pixels: Pixels) -> bool:
+    return bool(np.ptp(pixels[::8, ::8], axis=2).mean() < 1.5)
 
 
 def _pole_inputs(pixels: Pixels, box: Box, said: Arrays, *, narrow: bool) -> Arrays:

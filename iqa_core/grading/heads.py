@@ -20,6 +20,8 @@ CLARITY_SPAN = 4.4
 """Grades between no clarity and full clarity: a little more than 4, as grade 4 is a range."""
 _GRADES_PER_HIDDEN_SHARE = 5.0
 _GRADES_PER_DISPLACEMENT = 4.5
+# Heads are fitted on pictures that the passes have seen, and would grow too sure of themselves.
+_LEAST_SPREAD = 0.2
 
 
 def displacement(fovea_offset: Tensor) -> Tensor:
@@ -44,8 +46,9 @@ class Heads(nn.Module):
         self.weight = nn.Parameter(
             torch.tensor([*weights, CLARITY_SPAN, _GRADES_PER_DISPLACEMENT]), requires_grad=False
         )
-        self.cut_shift = nn.Parameter(torch.zeros(4, 4))
-        self.log_spread = nn.Parameter(torch.full((4, 1), -2.0))
+        self.cut_shift = nn.Parameter(torch.zeros(4, 1))
+        self.cut_log_stretch = nn.Parameter(torch.zeros(4, 1))
+        self.log_spread = nn.Parameter(torch.full((4, 1), -4.0))
         clarity_cuts = CLARITY_SPAN - 0.2 - torch.tensor([0.5, 1.5, 2.5, 3.5])
         cuts = [
             _GRADES_PER_HIDDEN_SHARE * (1 - torch.tensor(rubric.VISIBLE_SHARE_CUTS)),
@@ -66,10 +69,9 @@ class Heads(nn.Module):
 
     def at_least(self, grades_lost: Tensor) -> Tensor:
         """P(grade >= 1..4) for each measured scale."""
-        # Shifts stay under half a grade, so the cuts keep their order. The least spread keeps a
-        # score from jumping when a picture is saved another way.
-        cuts = self.rubric_cuts + 0.45 * self.cut_shift.tanh() * self.fitted
-        spread = 0.18 + self.log_spread.exp()
+        stretch = (self.cut_log_stretch * self.fitted).exp()
+        cuts = self.rubric_cuts * stretch + self.cut_shift * self.fitted
+        spread = _LEAST_SPREAD + self.log_spread.exp()
         return torch.sigmoid((cuts - grades_lost[:, :, None]) / spread)
 
     def forward(self, measurements: Tensor) -> tuple[Tensor, Tensor]:

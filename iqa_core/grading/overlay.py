@@ -16,7 +16,7 @@ from iqa_core.rubric import FIVE_SCALES
 # Blue through magenta to white: none of them occurs in a red-green photograph or a grey angiogram
 # short of glare, and they rise in lightness for readers who cannot tell hues apart.
 HEAT_COLOURS = ((40, 90, 255), (130, 80, 255), (235, 60, 220), (255, 190, 245))
-DEFAULT_OPACITY = 0.7
+DEFAULT_OPACITY = 0.55
 _CLEAR_BELOW, _OPAQUE_FROM = 0.1, 0.5
 
 

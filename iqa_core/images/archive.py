@@ -24,7 +24,7 @@ def members(source: Path | bytes) -> Iterator[tuple[str, bytes | UnreadableImage
     """Each member's name, and its content or why it cannot be had. A bad zip raises at once."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError) as error:
         raise UnreadableImageError("The zip is truncated or damaged.") from error
     with archive:
         files = [

@@ -10,9 +10,9 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.valuerep import DA, DT, TM
 
+from iqa_core.images.clock import seconds_since
 from iqa_core.images.frame import Eye, Header, Kind
 
-_DAY_S = 24 * 3600
 _OTHER_PICTURES = {
     "autofluorescence": {"AF", "FAF", "FAFGREEN", "FAFBLUE", "AUTOFLUORESCENCE"},
     "ICG angiography": {"ICG", "ICGA", "INDOCYANINE"},
@@ -108,7 +108,5 @@ def _elapsed_s(dataset: Dataset, acquired_at: datetime | None) -> float | None:
     if acquired_at is None or start is None:
         return None
     with suppress(ValueError, TypeError):
-        seconds = (acquired_at - datetime.combine(acquired_at.date(), TM(start))).total_seconds()
-        # The injection has no date: take the nearest one, before or after midnight.
-        return (seconds + _DAY_S / 2) % _DAY_S - _DAY_S / 2
+        return seconds_since(TM(start), acquired_at)
     return None

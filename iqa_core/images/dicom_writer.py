@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
+
+from iqa_core.images.frame import Eye
 
 
 def dicom_bytes(frames: Sequence[NDArray[Any]], *, bits: int = 8, **attributes: object) -> bytes:
@@ -28,3 +31,20 @@ def dicom_bytes(frames: Sequence[NDArray[Any]], *, bits: int = 8, **attributes: 
     stream = io.BytesIO()
     dataset.save_as(stream, enforce_file_format=True)
     return stream.getvalue()
+
+
+def angiogram_attributes(
+    eye: Eye, taken_at: datetime, injected_at: datetime | None = None
+) -> dict[str, Any]:
+    dye = Dataset()
+    dye.CodeValue, dye.CodingSchemeDesignator, dye.CodeMeaning = "350086004", "SCT", "Fluorescein"
+    if injected_at:
+        profile = Dataset()
+        profile.ContrastBolusStartTime = f"{injected_at:%H%M%S}"
+        dye.ContrastAdministrationProfileSequence = [profile]
+    return {
+        "ImageType": ["ORIGINAL", "PRIMARY", "", "FA"],
+        "ImageLaterality": eye.value,
+        "AcquisitionDateTime": f"{taken_at:%Y%m%d%H%M%S}",
+        "ContrastBolusAgentSequence": [dye],
+    }

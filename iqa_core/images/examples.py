@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
-
-from PIL import Image
 
 from iqa_core.images.drawn import DrawnEye
 from iqa_core.images.frame import Eye
+from iqa_core.images.previews import jpeg_bytes
 
 _PICTURES = {
     "eyelid": DrawnEye(seed=2, lid=0.36, fovea=(0.5, 0.56)),
@@ -20,11 +18,8 @@ _PICTURES = {
 }
 
 
-def jpeg_bytes(eye: DrawnEye) -> bytes:
-    stream = io.BytesIO()
-    Image.fromarray(eye.draw()).save(stream, "JPEG", quality=92)
-    return stream.getvalue()
-
-
 def example_pictures() -> Iterator[tuple[str, bytes]]:
-    return ((f"synthetic {name}.jpg", jpeg_bytes(eye)) for name, eye in _PICTURES.items())
+    return (
+        (f"synthetic {name}.jpg", jpeg_bytes(eye.draw(), quality=92))
+        for name, eye in _PICTURES.items()
+    )

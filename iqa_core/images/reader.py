@@ -88,6 +88,11 @@ def read_frame(source: Source, index: int = 0, *, reduced: bool = False) -> Fram
         return image.frame(index, reduced=reduced)
 
 
+def read_headers(source: Source) -> list[Header]:
+    with open_image(source) as image:
+        return [image.header(index) for index in range(len(image))]
+
+
 def open_bytes(source: Source) -> IO[bytes]:
     if isinstance(source, bytes):
         limits.check_bytes(len(source))

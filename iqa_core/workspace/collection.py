@@ -33,6 +33,7 @@ _WITH_RESULTS = """
     FROM files LEFT JOIN results
     ON results.sha256 = files.sha256 AND results.kind = files.kind AND results.model = ?
     WHERE collection = ?"""
+_READ_AFRESH = "UPDATE files SET sha256 = NULL, problem = NULL, passed_over = 0 WHERE token = ?"
 _WAITING = " AND problem IS NULL AND assessments IS NULL"
 
 
@@ -110,6 +111,18 @@ class Collection:
         query = "SELECT 1 FROM collections WHERE id = ? AND purpose = ?"
         return cls(store, collection_id) if store.read(query, collection_id, purpose) else None
 
+    @staticmethod
+    def recent(store: Store, purpose: str, count: int = 50) -> dict[str, str]:
+        """The latest collections' ids, each with words to know it by."""
+        query = """
+            SELECT id, created_at, (SELECT min(name) FROM files WHERE collection = id),
+                (SELECT count(*) FROM files WHERE collection = id)
+            FROM collections WHERE purpose = ? ORDER BY rowid DESC LIMIT ?"""
+        return {
+            key: f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M} · {files} files · {first or ''}"
+            for key, at, first, files in store.read(query, purpose, count)
+        }
+
     def add_upload(self, name: str, content: bytes) -> list[str]:
         """Keeps a copy of an image, or of each in a zip. Returns the new files' tokens."""
         return (
@@ -158,7 +171,7 @@ class Collection:
                 original = os.fsencode(path.absolute())
                 if token := known.get(original):
                     database.execute(
-                        "UPDATE files SET sha256 = NULL, problem = NULL, passed_over = 0 WHERE token = ?",
+                        _READ_AFRESH,
                         (token,),
                     )
                 name = display_name((path.relative_to(root) if root else path).as_posix())
@@ -224,8 +237,7 @@ class Collection:
 
     def _grade(self, grader: Grader, file: File) -> None:
         try:
-            sha256 = image_sha256(file.path)
-            results.assessments_of(self.store, grader, file.path, sha256, kind=file.overruled_kind)
+            sha256, _ = results.assess_file(self.store, grader, file.path, kind=file.overruled_kind)
         except UnreadableImageError as error:
             outcome = (str(error), passes_over(file.name, error), file.token)
             self.store.write(

@@ -12,10 +12,11 @@ from PIL import Image
 from iqa_core.grading.grader import Grader
 from iqa_core.grading.overlay import heat_layer, overlaid
 from iqa_core.images.frame import Floats, Pixels
+from iqa_core.images.previews import field_preview, jpeg_bytes
 from iqa_core.images.reader import read_frame
 from iqa_core.workspace.collection import File
 
-THUMBNAIL_WIDTH = 320
+THUMBNAIL_WIDTH = 400
 Encoded = tuple[bytes, str]
 """A picture's bytes, and their media type."""
 
@@ -29,13 +30,12 @@ class Views:
         self._decoding = threading.Semaphore(3)
 
     def thumbnail(self, file: File, frame: int) -> Encoded:
-        pixels = self._pixels(file, frame)
-        zoom = min(1, THUMBNAIL_WIDTH / max(pixels.shape))
-        size = [max(1, round(side * zoom)) for side in pixels.shape[1::-1]]
-        return _jpeg(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), quality=85)
+        return jpeg_bytes(
+            field_preview(self._pixels(file, frame), THUMBNAIL_WIDTH), quality=85
+        ), "image/jpeg"
 
     def screen(self, file: File, frame: int) -> Encoded:
-        return _jpeg(self._pixels(file, frame), quality=95)
+        return jpeg_bytes(self._pixels(file, frame), quality=95), "image/jpeg"
 
     def full(self, file: File, frame: int) -> Encoded:
         """The file's own pixels, without loss and without its metadata."""
@@ -63,12 +63,6 @@ class Views:
                     file.unchanged_path(), frame=frame, kind=file.overruled_kind
                 )
             return self._maps[key]
-
-
-def _jpeg(pixels: cv2.typing.MatLike, *, quality: int) -> Encoded:
-    stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "JPEG", quality=quality, subsampling=0)
-    return stream.getvalue(), "image/jpeg"
 
 
 def _png(image: Image.Image) -> Encoded:

@@ -1,11 +1,12 @@
-"""The viewer and the gallery, which run in the browser. Users' text reaches them only as data."""
+"""The parts that run in the browser. Users' text reaches them only as data."""
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -13,7 +14,7 @@ from iqa_core.grading.overlay import DEFAULT_OPACITY, HEAT_COLOURS
 from iqa_core.rubric import FIVE_SCALES
 from iqa_core.workspace.collection import Entry
 from pages.widgets.chrome import STATIC
-from pages.widgets.server import image_url
+from pages.widgets.server import image_url, offer_download
 
 Tile = dict[str, object]
 
@@ -90,9 +91,9 @@ def gallery(
     on_open: Callable[[str], None],
     *,
     key: str,
-    strip: bool = False,
+    layout: Literal["grid", "strip", "board"] = "grid",
 ) -> None:
-    """`on_open` gets a clicked tile's key. A strip is one scrolling row."""
+    """`on_open` gets a clicked tile's key. A strip is one scrolling row; a board is two wide."""
 
     def opened() -> None:
         if clicked := st.session_state[key].get("opened"):
@@ -100,6 +101,13 @@ def gallery(
 
     _component("gallery")(
         key=key,
-        data={"tiles": tiles, "selected": selected, "strip": strip},
+        data={"tiles": tiles, "selected": selected, "layout": layout},
         on_opened_change=opened,
     )
+
+
+def download(label: str, file_name: str, make: Callable[[], bytes]) -> None:
+    """`make` runs on a click, in another thread, and cannot see the session's state."""
+    token = st.session_state.setdefault(f"download-token/{label}", secrets.token_urlsafe(16))
+    data = {"label": label, "name": file_name, "url": offer_download(token, make)}
+    _component("download")(key=f"download/{label}", data=data)

@@ -10,7 +10,8 @@ from iqa_core.grading.advice import Policy, Verdict, advise
 from iqa_core.grading.assessment import Assessment, Grade, Status
 from iqa_core.grading.inputs import Dye
 from iqa_core.images.frame import Kind
-from iqa_core.rubric import ANGIO_GRADE, FINAL, RUBRIC
+from iqa_core.rubric import ANGIO_GRADE, FINAL, RUBRIC, Level
+from iqa_core.workspace.collection import Collection, Entry
 
 KIND_WORDS = {Kind.COLOUR: "Photograph", Kind.ANGIOGRAM: "Angiogram"}
 _TONES = {Verdict.KEEP: "good", Verdict.RETAKE: "bad"}
@@ -22,7 +23,7 @@ _BAR_HEIGHT_PX = 22
 def badge(assessment: Assessment, policy: Policy) -> tuple[str, str]:
     """A gallery tile's label and tone."""
     if assessment.summary is None:
-        return _UNGRADED[assessment.status], ""
+        return "Not UWF" if assessment.status is Status.NOT_UWF else "Unreadable", ""
     verdict = advise(assessment, policy).verdict
     return f"{verdict} · {assessment.summary.level}", _TONES.get(verdict, "")
 
@@ -60,22 +61,44 @@ def _facts(assessment: Assessment) -> list[str]:
     ]
 
 
+def kind_control(collection: Collection, entry: Entry) -> None:
+    options = {"Kind of picture: as detected": None} | {
+        f"Grade it as: {words.lower()}": kind for kind, words in KIND_WORDS.items()
+    }
+    key = f"kind/{entry.file.token}/{entry.file.overruled_kind}"
+    st.selectbox(
+        "Kind of picture",
+        list(options),
+        list(options.values()).index(entry.file.overruled_kind),
+        key=key,
+        label_visibility="collapsed",
+        on_change=lambda: collection.overrule_kind(
+            entry.file.token, options[st.session_state[key]]
+        ),
+    )
+
+
 def _card(grade: Grade) -> str:
     scale = RUBRIC[grade.scale]
-    numbered = isinstance(grade.level, int)
+    title = f"<b>{scale.title}</b>"
+    number = f'<div class="wg-grade" title="Expected score {grade.score:.2f}">{grade.level}<small>/4</small></div>'
+    if scale is ANGIO_GRADE:
+        title, number = f"<b>{scale.title}: {grade.level}</b>", ""
+    if grade.close_call is not None:
+        title += f'<span class="wg-close">close call: {grade.level} or {grade.close_call}</span>'
     bars = "".join(
-        f'<span class="{"given" if level == grade.level else ""}" title="{level}: {chance:.0%}">'
-        f'{f"{chance:.0%}" if chance >= 0.05 else ""}<i style="height:{chance * _BAR_HEIGHT_PX:.0f}px"></i>{str(level)[:4]}</span>'
+        _bar(level, chance, given=level == grade.level)
         for level, chance in zip(grade.levels, grade.probabilities, strict=True)
     )
-    close = (
-        ""
-        if grade.close_call is None
-        else f'<span class="wg-close">close call: {grade.level} or {grade.close_call}</span>'
-    )
-    number = f'<div class="wg-grade" title="Expected score {grade.score:.2f}">{grade.level}<small>/4</small></div>'
     return (
-        f'<div class="wg-card {"" if numbered else "worded"}">{number if numbered else ""}'
-        f"<div><b>{scale.title}{'' if numbered else f': {grade.level}'}</b>{close}<p>{scale.words(grade.level)}</p></div>"
-        f'<div class="wg-bars">{bars}</div></div>'
+        f'<div class="wg-card {"" if number else "worded"}">{number}'
+        f'<div>{title}<p>{scale.words(grade.level)}</p></div><div class="wg-bars">{bars}</div></div>'
+    )
+
+
+def _bar(level: Level, chance: float, *, given: bool) -> str:
+    figure = f"{chance:.0%}" if chance >= 0.05 else ""
+    return (
+        f'<span class="{"given" if given else ""}" title="{level}: {chance:.0%}">{figure}'
+        f'<i style="height:{chance * _BAR_HEIGHT_PX:.0f}px"></i>{str(level)[:4]}</span>'
     )

@@ -9,10 +9,11 @@ from pathlib import Path
 import streamlit as st
 
 from iqa_core.images import discover
+from iqa_core.images.archive import is_zip
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.jobs import Job
-from pages.widgets.chrome import plain
+from pages.widgets.chrome import model_card_button, plain, workspace_button
 from pages.widgets.services import services
 
 Upload = tuple[str, bytes]
@@ -38,6 +39,29 @@ def current_or_new(purpose: str) -> Collection:
     return collection
 
 
+def put_aside(purpose: str) -> None:
+    """Back to the empty page. The collection stays stored, and `earlier` offers it."""
+    st.session_state.pop(f"collection/{purpose}", None)
+    st.query_params.clear()
+    st.rerun()
+
+
+def earlier(purpose: str) -> None:
+    """Only on request: a browser shows nothing of another's work unless its user asks."""
+    stored = Collection.recent(services().store, purpose)
+    if stored and st.toggle(f"Reopen earlier work on this machine ({len(stored)})"):
+        key = f"earlier/{purpose}"
+        st.selectbox(
+            "Earlier work",
+            list(stored),
+            None,
+            stored.__getitem__,
+            key=key,
+            label_visibility="collapsed",
+            on_change=lambda: st.query_params.update(set=st.session_state[key]),
+        )
+
+
 def add_uploads(purpose: str, uploads: Iterable[Upload]) -> None:
     collection = current_or_new(purpose)
     with st.spinner("Reading the files"):
@@ -48,7 +72,7 @@ def add_uploads(purpose: str, uploads: Iterable[Upload]) -> None:
 
 
 def _added(collection: Collection, tokens: list[str]) -> None:
-    st.session_state["just_added"] = tokens
+    st.session_state[f"just_added/{collection.id}"] = tokens
     _start(collection)
     st.rerun()
 
@@ -121,10 +145,11 @@ def _browser(purpose: str, root: Path) -> None:
         "Add the chosen files" if chosen else "Add this folder and its subfolders", type="primary"
     ):
         collection = current_or_new(purpose)
-        _added(
-            collection,
-            collection.add_originals(discover.walk(chosen or [here], root=root), root=root),
-        )
+        paths = list(discover.walk(chosen or [here], root=root))
+        tokens = collection.add_originals([p for p in paths if not is_zip(p.name)], root=root)
+        for path in (p for p in paths if is_zip(p.name)):
+            tokens += collection.add_zip(discover.display_name(path.relative_to(root)), path)
+        _added(collection, tokens)
 
 
 def _start(collection: Collection) -> Job:
@@ -180,9 +205,19 @@ def _progress(job: Job, shown: int) -> None:
         st.button("Stop", on_click=job.stop)
 
 
-def examples_button(purpose: str, label: str, examples: Callable[[], Iterator[Upload]]) -> None:
-    if st.button(label, icon=":material/draw:"):
-        add_uploads(purpose, examples())
+def welcome(
+    purpose: str, title: str, words: str, label: str, examples: Callable[[], Iterator[Upload]], *, reopens: bool = False) -> None:
+    with st.container(key="welcome"):
+        st.title(title, anchor=False)
+        st.write(f"{words} Nothing leaves this machine.")
+        uploaders(purpose)
+        if st.button(label, icon=":material/draw:", width="stretch"):
+            add_uploads(purpose, examples())
+        if reopens:
+            earlier(purpose)
+        with st.container(horizontal=True, gap="medium"):
+            model_card_button()
+            workspace_button()
 
 
 def clear_button(collection: Collection, label: str, warning: str) -> None:

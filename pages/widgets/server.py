@@ -1,4 +1,4 @@
-"""The one route by which an image reaches the browser, and the guard in front of everything.
+"""The one route by which an image or a download reaches the browser, and the guard in front of everything.
 
 Streamlit's own media URLs are served to anyone, so no page uses them for a patient's picture.
 """
@@ -6,9 +6,10 @@ Streamlit's own media URLs are served to anyone, so no page uses them for a pati
 from __future__ import annotations
 
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from cachetools import TTLCache
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -25,7 +26,14 @@ from iqa_core.workspace.views import Encoded
 from pages.widgets.services import services
 
 _OWN_NAMES = ("127.0.0.1", "localhost", "[::1]")
-_PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
+_PRIVATE = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_downloads: TTLCache[str, Callable[[], bytes]] = TTLCache(200, 12 * 3600)
+_downloads_lock = threading.Lock()
 
 
 def image_url(key: str) -> str:
@@ -48,16 +56,36 @@ def _view(request: Request, file: File) -> Encoded | None:
 
 
 def _image(request: Request) -> Response:
-    try:
+    def make() -> Encoded | None:
         file = File.find(services().store, request.path_params["token"])
-        encoded = file and _view(request, file)
+        return _view(request, file) if file else None
+
+    return _respond(make)
+
+
+def offer_download(token: str, make: Callable[[], bytes]) -> str:
+    """The URL of a file that is made only when someone asks for it."""
+    with _downloads_lock:
+        _downloads[token] = make
+    return f"/downloads/{token}"
+
+
+def _download(request: Request) -> Response:
+    with _downloads_lock:
+        make = _downloads.get(request.path_params["token"])
+    return _respond(lambda: (make(), "application/octet-stream") if make else None)
+
+
+def _respond(make: Callable[[], Encoded | None]) -> Response:
+    try:
+        encoded = make()
     except WidegradeError as error:
         return PlainTextResponse(str(error), 410, _PRIVATE)
     except Exception as error:
         log_failure(error)
-        return PlainTextResponse("The picture could not be made.", 500, _PRIVATE)
-    if not encoded:
-        return PlainTextResponse("There is no such picture.", 404, _PRIVATE)
+        return PlainTextResponse("The file could not be made.", 500, _PRIVATE)
+    if encoded is None:
+        return PlainTextResponse("This is no longer here. Reload the page.", 404, _PRIVATE)
     return Response(encoded[0], headers=_PRIVATE, media_type=encoded[1])
 
 
@@ -100,5 +128,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     services().jobs.stop_all()
 
 
-ROUTES = [Route("/images/{token}/{frame:int}/{view}", _image), Route("/grade", _first_page)]
+ROUTES = [
+    Route("/images/{token}/{frame:int}/{view}", _image),
+    Route("/downloads/{token}", _download),
+    Route("/grade", _first_page),
+]
 MIDDLEWARE = [Middleware(OwnHostOnly)]

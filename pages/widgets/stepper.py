@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -19,8 +19,16 @@ def opened_index(entries: Sequence[Entry]) -> int:
     return next((index for index, entry in enumerate(entries) if entry.key == wanted), 0)
 
 
-def stepper(entries: Sequence[Entry], index: int, title: str | None = None) -> None:
+def stepper(
+    entries: Sequence[Entry],
+    index: int,
+    title: str | None = None,
+    *,
+    before: Callable[[], None] | None = None,
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        if before:
+            before()
         for label, key, step in (("Previous", "Left", -1), ("Next", "Right", 1)):
             reached = index + step
             inside = 0 <= reached < len(entries)

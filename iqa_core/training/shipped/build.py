@@ -7,15 +7,24 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
+import numpy as np
 import torch
 from tqdm import tqdm
 
+from iqa_core.files import sha256_of
 from iqa_core.grading.batch import usable_cores
+from iqa_core.grading.grader import Grader
+from iqa_core.grading.heads import Heads
 from iqa_core.grading.network import Network
-from iqa_core.training.loop import Schedule, StepReport, fit
-from iqa_core.training.shipped import losses
+from iqa_core.images.frame import Kind
+from iqa_core.rubric import MEASURED_SCALES
+from iqa_core.training.export import write_model
+from iqa_core.training.loop import Schedule, StepReport, fit, load_weights
+from iqa_core.training.shipped import labels, losses
+from iqa_core.training.shipped.card import shipped_card
 from iqa_core.training.shipped.samples import Sampler, batches
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -72,3 +81,45 @@ def train_passes(recipe: Recipe) -> None:
     with ProcessPoolExecutor(len(recipe.schedules), multiprocessing.get_context("spawn")) as pool:
         for running in [pool.submit(train_pass, recipe, name) for name in recipe.schedules]:
             running.result()
+
+
+def assemble(recipe: Recipe, folder: Path) -> None:
+    """Joins the trained passes, fits the heads to the real labels, and writes the model."""
+    network = Network(BACKBONE)
+    for name in recipe.schedules:
+        load_weights(getattr(network, name), recipe.checkpoint(name))
+    uwf = [x for x in labels.uwf_labels(recipe.data, recipe.labels) if x.split in recipe.splits]
+    narrow = labels.deepdrid_labels(recipe.data) + labels.narrow_angiogram_labels(
+        recipe.data, recipe.labels
+    )
+    paths = [x.path for x in uwf] + [x.path for x in narrow if x.split == "train"]
+    steps = {
+        name: schedule.steps * _BATCH_SIZES[name] for name, schedule in recipe.schedules.items()
+    }
+    training = (
+        f"Two passes on `{BACKBONE}` were trained on {sum(not x.thumbnail for x in uwf)} ultra-widefield images "
+        f"({sum(x.angiogram for x in uwf)} of them angiograms) of {len({x.patient for x in uwf if not x.thumbnail})} patients, "
+        f"{sum(x.thumbnail for x in uwf)} thumbnails, {len(paths) - len(uwf)} conventional images and a few drawn eyes, "
+        f"multiplied by simulated defects into {steps['overview']:,} overviews and {steps['pole']:,} views of the pole."
+    )
+    card = shipped_card(
+        backbone=BACKBONE, training=training, trained_on=tuple(sorted(set(map(sha256_of, paths))))
+    )
+    with TemporaryDirectory() as unfitted:
+        write_model(network, card, Path(unfitted))
+        _fit_heads(network.heads, Grader(unfitted), [x for x in uwf if not x.thumbnail])
+    write_model(network, card, folder)
+
+
+def _fit_heads(heads: Heads, grader: Grader, graded: list[labels.UwfLabel]) -> None:
+    readings = [
+        grader.read(x.path, kind=Kind.ANGIOGRAM if x.angiogram else Kind.COLOUR) for x in graded
+    ]
+    evidence, regions = (
+        torch.tensor(np.array([getattr(r, name) for r in readings]))
+        for name in ("evidence", "regions")
+    )
+    grades = torch.tensor([[x.grades[scale.name] for scale in MEASURED_SCALES] for x in graded])
+    everything = {"measurements": heads.measure(evidence, regions), "grades": grades}
+    schedule = Schedule(steps=400, peak_rate=0.03, weight_decay=0)
+    fit(heads, lambda _: everything, lambda batch: losses.heads_losses(heads, batch), schedule)

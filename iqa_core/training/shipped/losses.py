@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, smooth_l1_loss
+from torch.nn.functional import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    smooth_l1_loss,
+)
 
 from iqa_core.grading import regions
+from iqa_core.grading.heads import Heads
 from iqa_core.grading.inputs import Content
 from iqa_core.grading.network import OverviewLogits
 from iqa_core.training.loop import Batch, Losses
@@ -72,3 +78,9 @@ def pole_losses(logits: Tensor, truth: Batch) -> Losses:
         "clarity": _binary(logits, truth["clear"]).mean(),
         "pole": 3 * _pooled_error(logits.sigmoid(), truth["clear"], weights).mean(),
     }
+
+
+def heads_losses(heads: Heads, truth: Batch) -> Losses:
+    at_least = heads.at_least(heads.grades_lost(truth["measurements"]))
+    reached = truth["grades"][..., None] >= torch.arange(1, 5, device=at_least.device)
+    return {"grades": binary_cross_entropy(at_least, reached.float())}

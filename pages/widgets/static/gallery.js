@@ -14,13 +14,14 @@ function newTile(tile) {
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const list = parentElement.querySelector(".tiles");
-  list.classList.toggle("strip", data.strip);
+  list.className = `tiles ${data.layout}`;
   // Tiles are reused, because the browser may not cache their pictures.
   const existing = new Map([...list.children].map((button) => [button.dataset.key, button]));
   const buttons = data.tiles.map((tile) => {
     const button = existing.get(tile.key) ?? newTile(tile);
     button.title = tile.title;
     button.setAttribute("aria-current", tile.key === data.selected);
+    button.disabled = Boolean(tile.empty);
     button.onclick = () => setTriggerValue("opened", tile.key);
     Object.assign(button.children[1], { textContent: tile.label, className: `label ${tile.tone}` });
     button.children[2].textContent = tile.note;
@@ -30,7 +31,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   if (!unchanged) list.replaceChildren(...buttons);
 
   const current = buttons.find((button) => button.dataset.key === data.selected);
-  if (data.strip && current && list.dataset.selected !== data.selected) {
+  if (data.layout === "strip" && current && list.dataset.selected !== data.selected) {
     list.dataset.selected = data.selected;
     list.scrollLeft = current.offsetLeft - (list.clientWidth - current.offsetWidth) / 2;
   }

@@ -1,0 +1,222 @@
+"""One frame of a session, opened large: pick it, correct it, or compare it with another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from iqa_core.grading.advice import Policy
+from iqa_core.images.frame import Eye
+from iqa_core.session.assembly import Session
+from iqa_core.session.placing import PlacedFrame
+from iqa_core.session.shots import Corrections, Phase
+from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.sessions import correcting, corrections_of
+from pages.widgets import chrome, components, stepper
+from pages.widgets.grade_cards import grade_cards, kind_control, verdict_card
+from pages.widgets.session_board import Entries, frame_tiles, frame_words
+
+_AS_FOUND = "As found"
+
+
+def _back_button() -> None:
+    def close() -> None:
+        for name in ("image", "beside"):
+            st.query_params.pop(name, None)
+
+    st.button("Board", shortcut="B", icon=":material/grid_view:", on_click=close)
+
+
+def _saved(collection: Collection, change: Callable[[Corrections], object]) -> Callable[[], None]:
+    def save() -> None:
+        with correcting(collection) as corrections:
+            change(corrections)
+
+    return save
+
+
+def frame_view(
+    collection: Collection, session: Session, frame: PlacedFrame, entries: Entries, policy: Policy
+) -> None:
+    slot = session.slot_of(frame)
+    company = list(slot.frames) if slot else session.frames
+    index = company.index(frame)
+    in_order = [entries[other.key] for other in company]
+    picture, words = st.columns([5, 3])
+    with picture:
+        where = f"{slot.eye.words}, {slot.title.lower()}" if slot else "All frames"
+        stepper.stepper(
+            in_order,
+            index,
+            f"{where} · {frame.clock or entries[frame.key].title}",
+            before=_back_button,
+        )
+        components.viewer(
+            [entries[frame.key]],
+            overlay=False,
+            upcoming=in_order[max(0, index - 1) : index + 2],
+            key="frame",
+        )
+    with words:
+        _actions(collection, session, frame)
+        _placement(collection, frame)
+        _compare_with(session, frame, entries, None)
+        if frame.phase is Phase.PRE_DYE:
+            st.info("Taken before the dye arrived, as expected. It is never picked.")
+        else:
+            verdict_card(frame.shot.assessment, policy)
+        with st.expander("Grades"):
+            grade_cards(frame.shot.assessment)
+            kind_control(collection, entries[frame.key])
+        chrome.plain(entries[frame.key].title, "wg-quiet")
+        chrome.model_card_button()
+    components.gallery(
+        frame_tiles(session, company, entries),
+        frame.key,
+        stepper.open_image,
+        key="company",
+        layout="strip",
+    )
+
+
+def _actions(collection: Collection, session: Session, frame: PlacedFrame) -> None:
+    reason = next((pick.reason for _, pick in session.picks if pick.frame is frame), None)
+
+    def pick(corrections: Corrections) -> None:
+        corrections.chosen = [frame.key, *(key for key in corrections.chosen if key != frame.key)]
+        corrections.left_out.discard(frame.key)
+
+    def undo(corrections: Corrections) -> None:
+        corrections.chosen = [key for key in corrections.chosen if key != frame.key]
+
+    with st.container(horizontal=True):
+        if reason and frame.key in corrections_of(collection).chosen:
+            st.button("Undo my pick", shortcut="U", on_click=_saved(collection, undo))
+        else:
+            st.button(
+                "Pick this frame",
+                shortcut="P",
+                type="primary",
+                disabled=session.slot_of(frame) is None,
+                on_click=_saved(collection, pick),
+            )
+        st.button(
+            "Put back" if frame.left_out else "Leave out",
+            shortcut="X",
+            on_click=_saved(
+                collection, lambda c: c.left_out.symmetric_difference_update({frame.key})
+            ),
+        )
+    if reason:
+        chrome.plain(f"★ Picked. {reason}")
+
+
+def _placement(collection: Collection, frame: PlacedFrame) -> None:
+    made = corrections_of(collection)
+    eyes, phases = {eye.words: eye for eye in Eye}, {phase.capitalize(): phase for phase in Phase}
+    found = (frame.eye.words if frame.eye else "unknown", frame.phase or "unknown")
+    for column, title, name, options, shown in zip(
+        st.columns(2), ("Eye", "Phase"), ("eyes", "phases"), (eyes, phases), found, strict=True
+    ):
+        with column:
+            _correction(
+                collection,
+                frame,
+                title,
+                name,
+                options,
+                getattr(made, name).get(frame.key),
+                shown.lower(),
+            )
+    origins = (
+        [f"Eye from {frame.eye_origin}."]
+        if frame.eye_origin
+        else ["Set the eye, or it cannot be picked."]
+    )
+    if frame.clock_origin and frame.injection_origin:
+        origins.append(f"Time from {frame.clock_origin}, injection from {frame.injection_origin}.")
+    chrome.plain(" ".join(origins), "wg-quiet")
+    if frame.eye_disputed:
+        chrome.plain(
+            f"The picture looks like the other eye than {frame.eye_origin} says.", "wg-problem"
+        )
+
+
+def _correction(
+    collection: Collection,
+    frame: PlacedFrame,
+    title: str,
+    name: str,
+    options: dict[str, Any],
+    made: object,
+    found: str,
+) -> None:
+    key = f"{name}/{frame.key}/{made}"
+
+    def change(corrections: Corrections) -> None:
+        corrected = getattr(corrections, name)
+        corrected.pop(frame.key, None)
+        if st.session_state[key] in options:
+            corrected[frame.key] = options[st.session_state[key]]
+
+    labels = [_AS_FOUND if made else f"{_AS_FOUND}: {found}", *options]
+    st.selectbox(
+        title,
+        labels,
+        [None, *options.values()].index(made),
+        key=key,
+        on_change=_saved(collection, change),
+    )
+
+
+def _compare_with(
+    session: Session, frame: PlacedFrame, entries: Entries, other: PlacedFrame | None
+) -> None:
+    labels = {
+        f.key: f"{number}. {frame_words(f)} · {entries[f.key].title.rpartition('/')[2]}"
+        for number, f in enumerate(session.frames, 1)
+        if f is not frame
+    }
+    key = f"beside/{frame.key}/{other and other.key}"
+    st.selectbox(
+        "Compare with",
+        list(labels),
+        list(labels).index(other.key) if other else None,
+        labels.__getitem__,
+        key=key,
+        placeholder="Compare with another frame",
+        label_visibility="collapsed",
+        on_change=lambda: st.query_params.update(beside=st.session_state[key] or ""),
+    )
+
+
+def compare_view(
+    session: Session, first: PlacedFrame, second: PlacedFrame, entries: Entries
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _back_button()
+        _compare_with(session, first, entries, second)
+    components.viewer(
+        [entries[frame.key] for frame in (first, second)],
+        captions=[
+            f"{(frame.phase or 'phase unknown').capitalize()} · {frame_words(frame)}"
+            for frame in (first, second)
+        ],
+        overlay=False,
+        reserve_px=190,
+        key="compare",
+    )
+
+
+def other_view(collection: Collection, entry: Entry, policy: Policy) -> None:
+    picture, words = st.columns([5, 3])
+    with picture:
+        stepper.stepper([entry], 0, before=_back_button)
+        components.viewer([entry], overlay=False, reserve_px=190, key="frame")
+    with words:
+        verdict_card(entry.assessment, policy)
+        grade_cards(entry.assessment)
+        kind_control(collection, entry)
+        chrome.model_card_button()
