@@ -10,6 +10,8 @@ def navigate() -> None:
     pages = [
         st.Page("pages/grade.py", title="Grade", default=True),
         st.Page("pages/session.py", title="Session"),
+        st.Page("pages/agreement.py", title="Agreement"),
+        st.Page("pages/rate.py", title="Rate"),
     ]
     st.navigation(pages, position="top").run()
 

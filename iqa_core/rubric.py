@@ -45,6 +45,9 @@ class Rubric:
     def __getitem__(self, name: str) -> Scale:
         return {scale.name: scale for scale in self.scales}[name]
 
+    def get(self, name: str) -> Scale | None:
+        return self[name] if name in self.names else None
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(scale.name for scale in self.scales)

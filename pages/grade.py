@@ -38,7 +38,7 @@ def opened_image(collection: Collection, shown: list[Entry], index: int, policy:
     entry = shown[index]
     picture, words = st.columns([5, 3])
     with picture:
-        stepper.stepper(shown, index)
+        stepper.stepper([other.key for other in shown], index, entry.title)
         if entry.assessment.status is Status.UNREADABLE:
             st.info("There is no picture to show. Export the file again and add it.")
         else:
@@ -71,12 +71,7 @@ def results(collection: Collection) -> None:
         shown = filtered(entries, policy)
         components.download("Grades as CSV", "grades.csv", partial(grades_csv, entries, policy))
         policy_controls()
-        intake.clear_button(
-            collection,
-            "Clear these images",
-            "This deletes their uploaded copies and grades. Your original files are not touched.",
-        )
-        chrome.workspace_button()
+        intake.clear_button(collection, "Clear these images", "their uploaded copies and grades")
     if not entries:
         st.info(
             "Grading the first image."
@@ -87,7 +82,7 @@ def results(collection: Collection) -> None:
     if not shown:
         st.info("No image passes the filters at the left. Clear one to see more.")
         return
-    index = stepper.opened_index(shown)
+    index = stepper.opened_index([entry.key for entry in shown])
     opened_image(collection, shown, index, policy)
     start = max(0, min(index - _TILES_AT_ONCE // 2, len(shown) - _TILES_AT_ONCE))
     tiles = [

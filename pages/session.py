@@ -8,11 +8,10 @@ from dataclasses import asdict
 import streamlit as st
 
 from iqa_core.errors import WidegradeError
-from iqa_core.grading.assessment import Status
 from iqa_core.images.clock import parse_time_of_day
 from iqa_core.session import export
 from iqa_core.session.assembly import Session, sessions_of
-from iqa_core.session.shots import MAX_PICKS_PER_SLOT, Origin, Settings, Shot
+from iqa_core.session.shots import MAX_PICKS_PER_SLOT, Origin, Settings
 from iqa_core.session.summary_pdf import summary_pdf
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
@@ -112,13 +111,6 @@ def export_buttons(session: Session, entries: Entries) -> None:
     components.download("One-page PDF", "picks.pdf", lambda: summary_pdf(checked()))
 
 
-def list_unreadable(shots: list[Shot]) -> None:
-    failed = [shot for shot in shots if shot.assessment.status is Status.UNREADABLE]
-    if failed:
-        with st.expander(f"{len(failed)} could not be read", icon=":material/warning:"):
-            chrome.plain("\n".join(f"{shot.name}: {shot.assessment.message}" for shot in failed))
-
-
 def show(collection: Collection, session: Session, entries: Entries, settings: Settings) -> None:
     policy, frames = site_policy(), {frame.key: frame for frame in session.frames}
     opened, beside = (st.query_params.get(name, "") for name in ("image", "beside"))
@@ -154,18 +146,11 @@ def results(collection: Collection) -> None:
     shots = shots_of(collection, list(entries.values()))
     with st.sidebar:
         of_session = st.container()
-        list_unreadable(shots)
+        chrome.list_unreadable([(shot.name, shot.assessment) for shot in shots])
         settings = settings_form()
         with st.expander("Add frames to this export"):
             intake.uploaders(PURPOSE)
-        if st.button("Open another export", icon=":material/add:", width="stretch"):
-            intake.put_aside(PURPOSE)
-        intake.clear_button(
-            collection,
-            "Clear this export",
-            "This deletes its uploaded copies and your choices. Your original files are not touched.",
-        )
-        chrome.workspace_button()
+        intake.leave_buttons(collection, PURPOSE, "export", "its uploaded copies and your choices")
     sessions = sessions_of(
         shots, settings=settings, policy=site_policy(), corrections=corrections_of(collection)
     )

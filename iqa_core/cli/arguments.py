@@ -68,6 +68,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     command("app", "open the dashboard", server)
     _grade_options(command("grade", "grade files and folders into a CSV table"))
     _select_options(command("select", "pick the best frames of angiography sessions"))
+    _evaluate_options(command("evaluate", "measure agreement between graders, and with the model"))
     defaults = Namespace(
         workspace=None, model=None, port=None, host="127.0.0.1", images=None, no_browser=False
     )
@@ -145,6 +146,61 @@ def _select_options(select: ArgumentParser) -> None:
     select.add_argument(
         "--steered", action="store_true", help="centring does not count in the ranking"
     )
+
+
+def _evaluate_options(evaluate: ArgumentParser) -> None:
+    evaluate.add_argument(
+        "tables",
+        nargs="+",
+        type=_existing,
+        metavar="TABLE",
+        help="graders' tables and any patient table: CSV, TSV or Excel",
+    )
+    evaluate.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="gets agreement.csv, report.html and the other tables",
+    )
+    model = evaluate.add_mutually_exclusive_group()
+    model.add_argument(
+        "--predictions",
+        type=_existing,
+        metavar="FILE",
+        help="the model's grades, as `widegrade grade` writes them",
+    )
+    model.add_argument(
+        "--images", type=_folder, default=SUPPRESS, metavar="DIR", help="grade these images instead"
+    )
+    evaluate.add_argument(
+        "--rubric", type=_existing, metavar="FILE", help="your own scales' levels, as JSON"
+    )
+    evaluate.add_argument(
+        "--scales",
+        type=lambda text: text.split(","),
+        default=(),
+        metavar="A,B",
+        help="only these scales",
+    )
+    evaluate.add_argument(
+        "--by", action="append", default=[], metavar="COLUMN", help="add subgroups by this column"
+    )
+    evaluate.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        type=_label_and_scale,
+        metavar="LABEL=SCALE",
+        help="hold your own label against the model's score on a scale",
+    )
+
+
+def _label_and_scale(text: str) -> tuple[str, str]:
+    label, _, scale = text.rpartition("=")
+    if not label or not scale:
+        raise ArgumentTypeError("give a column and a scale, such as overall_quality=final")
+    return label, scale
 
 
 def _time_of_day(text: str) -> time:

@@ -19,13 +19,13 @@ from iqa_core.files import holds_image, replacing, unique_stems
 from iqa_core.grading import table
 from iqa_core.grading.advice import Policy
 from iqa_core.grading.assessment import Assessment, Status
-from iqa_core.grading.batch import in_parallel, passes_over, unreadable
+from iqa_core.grading.batch import in_parallel
 from iqa_core.grading.grader import Grader
 from iqa_core.grading.overlay import is_overlay, save_overlays
 from iqa_core.images.discover import display_name, named_as_image, walk
-from iqa_core.images.frame import Kind, UnreadableImageError
+from iqa_core.images.frame import Kind
 from iqa_core.images.reader import read_frame
-from iqa_core.workspace.results import assess_file
+from iqa_core.workspace.results import assess_or_fail
 from iqa_core.workspace.store import Store
 
 
@@ -51,25 +51,24 @@ def run(options: Namespace) -> int:
     stems = dict(zip(paths, unique_stems(path.stem for path in paths), strict=True))
     counts: Counter[str] = Counter()
 
-    def assess(path: Path) -> list[Assessment]:
-        try:
-            _, assessments = assess_file(store, grader, path, kind=kind)
-        except UnreadableImageError as error:
-            skip = passes_over(path.name, error) and path not in asked_for
-            return [] if skip else [unreadable(grader.card.model_id, str(error))]
+    def assess(path: Path) -> tuple[str | None, list[Assessment]]:
+        sha256, assessments = assess_or_fail(
+            store, grader, path, kind=kind, asked_for=path in asked_for
+        )
         for assessment in assessments:
             if options.explain and assessment.status is Status.GRADED:
                 frame = read_frame(path, assessment.frame or 0, reduced=True)
                 stem = stems[path] + (f".frame{frame.index}" if len(assessments) > 1 else "")
                 save_overlays(frame.pixels, grader.explain(frame, kind=kind), options.explain, stem)
-        return assessments
+        return sha256, assessments
 
     def rows() -> Iterator[spreadsheet.Row]:
         finished = with_progress(in_parallel(assess, paths), len(paths))
-        for assessments, path in zip(finished, paths, strict=True):
+        for (sha256, assessments), path in zip(finished, paths, strict=True):
             counts.update([assessment.status for assessment in assessments] or ["passed over"])
             yield from (
-                table.row_of(display_name(path), assessment, policy) for assessment in assessments
+                table.row_of(display_name(path), assessment, policy, sha256=sha256)
+                for assessment in assessments
             )
 
     with closing(Store(options.workspace)) as store, _opened(out) as stream:

@@ -14,11 +14,14 @@ COLUMNS = (
     *("disc_x", "disc_y", "fovea_x", "fovea_y"),
     *(f"clear_{quadrant}" for quadrant in Quadrant),
     *(f"{scale.name}_p_{level}" for scale in RUBRIC for level in scale.levels),
+    "sha256",
     "model",
 )
 
 
-def row_of(path: str, assessment: Assessment, policy: Policy = Policy()) -> dict[str, object]:
+def row_of(
+    path: str, assessment: Assessment, policy: Policy = Policy(), *, sha256: str | None = None
+) -> dict[str, object]:
     row: dict[str, object] = {
         "path": path,
         "frame": assessment.frame,
@@ -27,6 +30,7 @@ def row_of(path: str, assessment: Assessment, policy: Policy = Policy()) -> dict
         "kind": assessment.kind,
         "eye": assessment.eye,
         "dye": assessment.dye,
+        "sha256": sha256,
         "model": assessment.model,
     }
     measured = assessment.measurements

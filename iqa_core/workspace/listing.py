@@ -52,5 +52,8 @@ def listed(
 
 
 def grades_csv(entries: Iterable[Entry], policy: Policy) -> bytes:
-    rows = (table.row_of(entry.file.name, entry.assessment, policy) for entry in entries)
+    rows = (
+        table.row_of(entry.file.name, entry.assessment, policy, sha256=entry.file.sha256)
+        for entry in entries
+    )
     return spreadsheet.csv_bytes(table.COLUMNS, rows)

@@ -8,9 +8,9 @@ import msgspec
 
 from iqa_core.files import image_sha256
 from iqa_core.grading.assessment import Assessment
-from iqa_core.grading.batch import grade_file
+from iqa_core.grading.batch import grade_file, passes_over, unreadable
 from iqa_core.grading.grader import Grader
-from iqa_core.images.frame import Kind
+from iqa_core.images.frame import Kind, UnreadableImageError
 from iqa_core.workspace.store import Store
 
 _DECODER = msgspec.json.Decoder(list[Assessment])
@@ -34,3 +34,14 @@ def assess_file(
         "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", *key, msgspec.json.encode(assessments)
     )
     return sha256, assessments
+
+
+def assess_or_fail(
+    store: Store, grader: Grader, path: Path, *, kind: Kind | None = None, asked_for: bool = False
+) -> tuple[str | None, list[Assessment]]:
+    """A bad file gives one assessment that names the cause; one that is passed over gives none."""
+    try:
+        return assess_file(store, grader, path, kind=kind)
+    except UnreadableImageError as error:
+        skip = passes_over(path.name, error) and not asked_for
+        return None, [] if skip else [unreadable(grader.card.model_id, str(error))]

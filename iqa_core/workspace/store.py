@@ -18,23 +18,29 @@ _APPLICATION_ID = int.from_bytes(b"WIDE")
 
 # Entry n takes a database from format n to format n + 1. A released entry is never edited.
 _MIGRATIONS = (
-    (
-        """CREATE TABLE results (
-            sha256 TEXT NOT NULL, model TEXT NOT NULL, kind TEXT NOT NULL, assessments BLOB NOT NULL,
-            PRIMARY KEY (sha256, model, kind))""",
-        "CREATE TABLE collections (id TEXT PRIMARY KEY, purpose TEXT NOT NULL, created_at TEXT NOT NULL)",
-        """CREATE TABLE files (
-            token TEXT PRIMARY KEY,
-            collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
-            name TEXT NOT NULL, original BLOB, sha256 TEXT, problem TEXT,
-            passed_over INTEGER NOT NULL DEFAULT 0, kind TEXT NOT NULL DEFAULT '')""",
-        "CREATE INDEX files_by_collection ON files (collection)",
-        "CREATE INDEX files_by_content ON files (sha256)",
-        """CREATE TABLE choices (
-            collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
-            key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (collection, key))""",
-        "CREATE TABLE settings (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
-    ),
+    """
+    CREATE TABLE results (
+        sha256 TEXT NOT NULL, model TEXT NOT NULL, kind TEXT NOT NULL, assessments BLOB NOT NULL,
+        PRIMARY KEY (sha256, model, kind));
+    CREATE TABLE collections (id TEXT PRIMARY KEY, purpose TEXT NOT NULL, created_at TEXT NOT NULL);
+    CREATE TABLE files (
+        token TEXT PRIMARY KEY,
+        collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+        name TEXT NOT NULL, original BLOB, sha256 TEXT, problem TEXT,
+        passed_over INTEGER NOT NULL, kind TEXT NOT NULL);
+    CREATE INDEX files_by_collection ON files (collection);
+    CREATE INDEX files_by_content ON files (sha256);
+    CREATE TABLE choices (
+        collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+        key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (collection, key));
+    CREATE TABLE ratings (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+        grader TEXT NOT NULL, image TEXT NOT NULL, scale TEXT NOT NULL, level NOT NULL,
+        rated_at TEXT NOT NULL);
+    CREATE INDEX ratings_by_grader ON ratings (collection, grader, image, scale);
+    CREATE TABLE settings (key TEXT PRIMARY KEY, value BLOB NOT NULL)
+    """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 
@@ -113,7 +119,7 @@ class Store:
                     f"{FORMAT_VERSION}. Upgrade Widegrade, or choose another workspace."
                 )
             for reached, statements in enumerate(_MIGRATIONS[version:], version + 1):
-                for statement in statements:
+                for statement in statements.split(";"):  # executescript would commit
                     database.execute(statement)
                 database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 database.execute(f"PRAGMA user_version = {reached}")

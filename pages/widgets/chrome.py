@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
 import streamlit as st
 
 from iqa_core.errors import WidegradeError
+from iqa_core.grading.assessment import Assessment, Status
 from iqa_core.grading.card_text import card_markdown
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.jobs import log_failure
@@ -27,6 +29,13 @@ def set_up_page() -> None:
 def plain(text: str, style: str = "") -> None:
     """Shows users' text as it is. Most Streamlit elements would read it as Markdown."""
     st.html(f'<div class="wg-plain {style}">{escape(text)}</div>')
+
+
+def list_unreadable(named: Sequence[tuple[str, Assessment]]) -> None:
+    failed = [f"{name}: {said.message}" for name, said in named if said.status is Status.UNREADABLE]
+    if failed:
+        with st.expander(f"{len(failed)} could not be read", icon=":material/warning:"):
+            plain("\n".join(failed))
 
 
 def show_failure(error: Exception) -> bool:

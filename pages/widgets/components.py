@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from typing import Any, Literal
@@ -11,12 +11,14 @@ from typing import Any, Literal
 import streamlit as st
 
 from iqa_core.grading.overlay import DEFAULT_OPACITY, HEAT_COLOURS
-from iqa_core.rubric import FIVE_SCALES
+from iqa_core.rubric import FINAL, FIVE_SCALES, Level, Scale
 from iqa_core.workspace.collection import Entry
 from pages.widgets.chrome import STATIC
 from pages.widgets.server import image_url, offer_download
 
 Tile = dict[str, object]
+RatingStep = dict[str, Any]
+_RATING_KEYS = "1234567890abdefghijkl"  # Streamlit keeps C and R for itself
 
 
 @cache
@@ -31,7 +33,7 @@ def viewer(
     entries: Sequence[Entry],
     *,
     captions: Sequence[str] = (),
-    overlay: bool = True,
+    scale: str | None = FINAL.name,
     explained: bool = True,
     upcoming: Sequence[Entry] = (),
     reserve_px: int = 290,
@@ -39,7 +41,7 @@ def viewer(
 ) -> None:
     """One picture, or two with linked zoom.
 
-    `overlay` is whether Grad-CAM shows at first; without `explained`, nothing of the model does.
+    `scale` is whose Grad-CAM shows at first. Without `explained`, nothing of the model shows.
     `reserve_px` is the window's height that the rest of the page needs.
     """
     panes = [
@@ -51,7 +53,7 @@ def viewer(
         "panes": panes,
         "upcoming": [image_url(entry.key) for entry in upcoming],
         "scales": [{"name": scale.name, "title": scale.title} for scale in FIVE_SCALES],
-        "overlay": overlay,
+        "scale": scale if scale is None or scale in [s.name for s in FIVE_SCALES] else FINAL.name,
         "opacity": round(100 * DEFAULT_OPACITY),
         "colours": HEAT_COLOURS,
         "reserve": reserve_px,
@@ -67,6 +69,7 @@ def _pane(entry: Entry, explained: bool) -> dict[str, object]:
         "version": entry.file.overruled_kind or "",
         "title": entry.title,
         "size": assessment.picture_size,
+        "box": assessment.measurements and asdict(assessment.measurements.field_box),
         "marks": measured
         and asdict(measured) | {"gaze": measured.gaze, "eye": measured.eye and measured.eye.words},
     }
@@ -111,3 +114,53 @@ def download(label: str, file_name: str, make: Callable[[], bytes]) -> None:
     token = st.session_state.setdefault(f"download-token/{label}", secrets.token_urlsafe(16))
     data = {"label": label, "name": file_name, "url": offer_download(token, make)}
     _component("download")(key=f"download/{label}", data=data)
+
+
+def rating_panel(
+    task: str,
+    image: str,
+    scales: Sequence[Scale],
+    given: Mapping[str, Level],
+    others: Mapping[str, Mapping[str, Level]],
+    on_steps: Callable[[list[RatingStep]], None],
+) -> None:
+    """The rubric, worked by keyboard. `on_steps` gets each key's step once, in order."""
+
+    def pressed() -> None:
+        confirmed = st.session_state.get("rating-confirmed", 0)
+        steps = [
+            step
+            for step in st.session_state["rating-panel"].get("steps") or ()
+            if step["number"] > confirmed
+        ]
+        if steps:
+            on_steps(steps)
+            st.session_state["rating-confirmed"] = steps[-1]["number"]
+
+    def described(scale: Scale) -> dict[str, object]:
+        levels = list(map(str, scale.levels))
+        by_digit = all(len(level) == 1 and level.isdecimal() for level in levels)
+        level = given.get(scale.name)
+        return {
+            "name": scale.name,
+            "title": scale.title,
+            "levels": levels,
+            "keys": levels if by_digit else list(_RATING_KEYS[: len(levels)]),
+            "words": scale.wording
+            if by_digit and scale.wording
+            else [": ".join(dict.fromkeys([str(x), scale.words(x)])) for x in scale.levels],
+            "given": scale.levels.index(level) if level in scale.levels else None,
+            "others": ", ".join(
+                f"{who}: {grades[scale.name]}"
+                for who, grades in others.items()
+                if scale.name in grades
+            ),
+        }
+
+    data = {
+        "task": task,
+        "image": image,
+        "scales": list(map(described, scales)),
+        "confirmed": st.session_state.get("rating-confirmed", 0),
+    }
+    _component("rating")(key="rating-panel", data=data, on_steps_change=pressed)

@@ -37,9 +37,10 @@ def verdict_card(assessment: Assessment, policy: Policy) -> None:
     )
 
 
-def grade_cards(assessment: Assessment) -> None:
+def grade_cards(assessment: Assessment, *, only: str | None = None) -> None:
     summaries_first = sorted(
-        assessment.results, key=lambda g: (g.scale != ANGIO_GRADE.name, g.scale != FINAL.name)
+        (g for g in assessment.results if only in (None, g.scale)),
+        key=lambda g: (g.scale != ANGIO_GRADE.name, g.scale != FINAL.name),
     )
     if summaries_first:
         st.html("".join(map(_card, summaries_first)))

@@ -39,13 +39,6 @@ def current_or_new(purpose: str) -> Collection:
     return collection
 
 
-def put_aside(purpose: str) -> None:
-    """Back to the empty page. The collection stays stored, and `earlier` offers it."""
-    st.session_state.pop(f"collection/{purpose}", None)
-    st.query_params.clear()
-    st.rerun()
-
-
 def earlier(purpose: str) -> None:
     """Only on request: a browser shows nothing of another's work unless its user asks."""
     stored = Collection.recent(services().store, purpose)
@@ -206,7 +199,14 @@ def _progress(job: Job, shown: int) -> None:
 
 
 def welcome(
-    purpose: str, title: str, words: str, label: str, examples: Callable[[], Iterator[Upload]], *, reopens: bool = False) -> None:
+    purpose: str,
+    title: str,
+    words: str,
+    label: str,
+    examples: Callable[[], Iterator[Upload]],
+    *,
+    reopens: bool = False,
+) -> None:
     with st.container(key="welcome"):
         st.title(title, anchor=False)
         st.write(f"{words} Nothing leaves this machine.")
@@ -220,9 +220,9 @@ def welcome(
             workspace_button()
 
 
-def clear_button(collection: Collection, label: str, warning: str) -> None:
+def clear_button(collection: Collection, label: str, contents: str) -> None:
     with st.popover(label, icon=":material/delete:", width="stretch"):
-        st.write(warning)
+        st.write(f"This deletes {contents}. Your original files are not touched.")
         if st.button("Delete", type="primary"):
             if job := services().jobs.find(collection.id):
                 job.stop()
@@ -230,3 +230,13 @@ def clear_button(collection: Collection, label: str, warning: str) -> None:
             upkeep.delete_collection(collection)
             st.query_params.clear()
             st.rerun()
+    workspace_button()
+
+
+def leave_buttons(collection: Collection, purpose: str, noun: str, contents: str) -> None:
+    """Put aside, a collection stays stored and `earlier` offers it again."""
+    if st.button(f"Open another {noun}", icon=":material/add:", width="stretch"):
+        st.session_state.pop(f"collection/{purpose}", None)
+        st.query_params.clear()
+        st.rerun()
+    clear_button(collection, f"Delete this {noun}", contents)

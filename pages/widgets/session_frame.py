@@ -17,16 +17,19 @@ from iqa_core.workspace.sessions import correcting, corrections_of
 from pages.widgets import chrome, components, stepper
 from pages.widgets.grade_cards import grade_cards, kind_control, verdict_card
 from pages.widgets.session_board import Entries, frame_tiles, frame_words
+from pages.widgets.url_state import forget
 
 _AS_FOUND = "As found"
 
 
 def _back_button() -> None:
-    def close() -> None:
-        for name in ("image", "beside"):
-            st.query_params.pop(name, None)
-
-    st.button("Board", shortcut="B", icon=":material/grid_view:", on_click=close)
+    st.button(
+        "Board",
+        shortcut="B",
+        icon=":material/grid_view:",
+        on_click=forget,
+        args=("image", "beside"),
+    )
 
 
 def _saved(collection: Collection, change: Callable[[Corrections], object]) -> Callable[[], None]:
@@ -48,14 +51,14 @@ def frame_view(
     with picture:
         where = f"{slot.eye.words}, {slot.title.lower()}" if slot else "All frames"
         stepper.stepper(
-            in_order,
+            [other.key for other in company],
             index,
             f"{where} · {frame.clock or entries[frame.key].title}",
             before=_back_button,
         )
         components.viewer(
             [entries[frame.key]],
-            overlay=False,
+            scale=None,
             upcoming=in_order[max(0, index - 1) : index + 2],
             key="frame",
         )
@@ -204,7 +207,7 @@ def compare_view(
             f"{(frame.phase or 'phase unknown').capitalize()} · {frame_words(frame)}"
             for frame in (first, second)
         ],
-        overlay=False,
+        scale=None,
         reserve_px=190,
         key="compare",
     )
@@ -213,8 +216,8 @@ def compare_view(
 def other_view(collection: Collection, entry: Entry, policy: Policy) -> None:
     picture, words = st.columns([5, 3])
     with picture:
-        stepper.stepper([entry], 0, before=_back_button)
-        components.viewer([entry], overlay=False, reserve_px=190, key="frame")
+        stepper.stepper([entry.key], 0, entry.title, before=_back_button)
+        components.viewer([entry], scale=None, reserve_px=190, key="frame")
     with words:
         verdict_card(entry.assessment, policy)
         grade_cards(entry.assessment)

@@ -42,8 +42,7 @@ class Viewer {
     this.stage = this.find(".stage");
     this.pictures = new Map();
     if (!remembered.has(data.name)) {
-      const scale = data.overlay ? "final" : "";
-      remembered.set(data.name, { scale, opacity: data.opacity, beside: false, marks: false, brightness: 100, contrast: 100 });
+      remembered.set(data.name, { scale: data.scale ?? "", first: data.scale, opacity: data.opacity, beside: false, marks: false, brightness: 100, contrast: 100 });
     }
     this.choice = remembered.get(data.name);
     for (const { name, title } of [{ name: "", title: "No overlay" }, ...data.scales]) {
@@ -68,6 +67,7 @@ class Viewer {
   show(data) {
     const moved = this.data?.panes[0].url !== data.panes[0].url;
     this.data = data;
+    if (this.choice.first !== data.scale) Object.assign(this.choice, { first: data.scale, scale: data.scale ?? "" });
     if (moved && (data.panes.length === 1 || !this.view)) this.fit();
     this.stage.style.height = `calc(100vh - ${data.reserve}px)`;
     const wanted = [...data.panes.map((pane) => pane.url), ...data.upcoming];
@@ -111,7 +111,7 @@ class Viewer {
   geometry(pane, element) {
     const screen = this.picture(`${pane.url}/screen`);
     const size = pane.size ?? [screen.width ?? 1, screen.height ?? 1];
-    const box = pane.marks?.field_box ?? { left: 0, top: 0, right: 1, bottom: 1 };
+    const box = pane.box ?? { left: 0, top: 0, right: 1, bottom: 1 };
     const span = [(box.right - box.left) * size[0], (box.bottom - box.top) * size[1]];
     const fitted = Math.min(element.clientWidth / span[0], element.clientHeight / span[1]);
     return { size, box, fitted, fieldWidth: span[0] * fitted * this.view.zoom };

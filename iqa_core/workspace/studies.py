@@ -1,0 +1,109 @@
+"""A collection as an agreement study: its tables, ratings and images, and what the user set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from iqa_core.agreement.cases import Note
+from iqa_core.agreement.columns import Column
+from iqa_core.agreement.evaluation import Evaluation, evaluate
+from iqa_core.agreement.predictions import sheet_of_rows
+from iqa_core.agreement.sheets import read_sheets
+from iqa_core.grading.model_folder import ModelCard
+from iqa_core.grading.table import row_of
+from iqa_core.rubric import Rubric, Scale
+from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.ratings import Ratings, distinct_names
+
+PURPOSE = "study"
+
+
+@dataclass(kw_only=True)
+class Setup:
+    tables: dict[str, int] = field(default_factory=dict)
+    """Each table's name, and how often it has been uploaded."""
+    columns: list[Column] = field(default_factory=list)
+    scales: dict[str, Scale] = field(default_factory=dict)
+    """Scales whose levels the user has given."""
+    checked: bool = False
+    """Whether the user has seen how these tables were read."""
+
+
+def setup_of(collection: Collection) -> Setup:
+    return collection.choice("setup", Setup, Setup())
+
+
+@contextmanager
+def changing_setup(collection: Collection) -> Iterator[Setup]:
+    with collection.store.transaction():
+        setup = setup_of(collection)
+        yield setup
+        collection.choose("setup", setup)
+
+
+def add_tables(collection: Collection, tables: Mapping[str, bytes]) -> None:
+    """A table that cannot be read raises, and is not kept. One of the same name is replaced."""
+    for name, content in tables.items():
+        read_sheets(name, content)
+        with changing_setup(collection) as setup:
+            collection.choose(f"table/{name}", content)
+            setup.tables[name] = setup.tables.get(name, 0) + 1
+            setup.checked = False
+
+
+def remove_table(collection: Collection, name: str) -> None:
+    with changing_setup(collection) as setup:
+        setup.tables.pop(name, None)
+        collection.choose(f"table/{name}", b"")
+
+
+def notes_of(collection: Collection) -> dict[str, Note]:
+    return collection.choice("notes", dict[str, Note], {})
+
+
+def save_note(collection: Collection, image: str, note: Note) -> None:
+    with collection.store.transaction():
+        collection.choose("notes", notes_of(collection) | {image: note})
+
+
+def revision(collection: Collection, model: str) -> object:
+    """Changes whenever `evaluation_of` would give something else, and is quick to get."""
+    query = """SELECT
+        (SELECT count(*) || '/' || ifnull(max(id), 0) FROM ratings WHERE collection = ?1),
+        (SELECT group_concat(ifnull(substr(sha256, 1, 8), '') || kind) FROM files WHERE collection = ?1),
+        (SELECT max(rowid) FROM choices WHERE collection = ?1 AND key LIKE 'table/%')"""
+    setup = setup_of(collection)
+    stamps = tuple(collection.store.read(query, collection.id)[0])
+    return (
+        collection.id,
+        model,
+        collection.waiting(model),
+        stamps,
+        repr((setup.tables, setup.columns, setup.scales)),
+    )
+
+
+def evaluation_of(collection: Collection, card: ModelCard) -> tuple[Evaluation, dict[str, Entry]]:
+    """The study, and its images by the keys in its `picture` column."""
+    setup, entries = setup_of(collection), collection.entries(card.model_id)
+    sheets = [
+        sheet
+        for name in setup.tables
+        for sheet in read_sheets(name, collection.choice(f"table/{name}", bytes, b""))
+    ]
+    if rated := Ratings(collection).rows(entries):
+        sheets.append(sheet_of_rows("Ratings made here", rated))
+    graded = [
+        row_of(name, entry.assessment, sha256=entry.file.sha256) | {"picture": entry.key}
+        for entry, name in zip(entries, distinct_names(entries), strict=True)
+    ]
+    evaluation = evaluate(
+        sheets,
+        card=card,
+        predictions=sheet_of_rows("the images", graded) if graded else None,
+        rubric=Rubric(tuple(setup.scales.values())),
+        corrections=setup.columns,
+    )
+    return evaluation, {entry.key: entry for entry in entries}

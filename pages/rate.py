@@ -1,0 +1,183 @@
+"""Rate: a named grader works through a set by keyboard, blind to the model and to other graders."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from iqa_core.agreement.study import CONSENSUS
+from iqa_core.errors import WidegradeError
+from iqa_core.images.examples import example_pictures
+from iqa_core.rubric import FIVE_SCALES, RUBRIC, Scale
+from iqa_core.spreadsheet import csv_bytes
+from iqa_core.workspace import studies
+from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.ratings import Grades, Ratings
+from iqa_core.workspace.studies import PURPOSE
+from pages.widgets import chrome, components, intake, stepper, study_inputs
+from pages.widgets.services import services
+
+
+@dataclass(frozen=True)
+class Task:
+    ratings: Ratings
+    grader: str
+    scales: list[Scale]
+    entries: dict[str, Entry]
+    others: dict[str, dict[str, Grades]]
+    """By image and grader. Empty unless adjudicating."""
+
+    def next_unrated(self, after: str = "") -> str | None:
+        keys, done = list(self.entries), self.ratings.finished_by(self.grader, self.scales)
+        start = keys.index(after) + 1 if after in self.entries else 0
+        return next((key for key in keys[start:] + keys[:start] if key not in done), None)
+
+
+def apply_keys(task: Task, steps: list[components.RatingStep]) -> None:
+    scales = {scale.name: scale for scale in task.scales}
+    for step in steps:
+        if step.get("undo"):
+            if image := task.ratings.undo(task.grader):
+                stepper.open_image(image)
+        elif step["image"] in task.entries and step["scale"] in scales:
+            scale = scales[step["scale"]]
+            task.ratings.rate(task.grader, step["image"], scale, scale.levels[step["rank"]])
+            stepper.open_image((step["last"] and task.next_unrated(step["image"])) or step["image"])
+
+
+@st.fragment
+def work(task: Task) -> None:
+    """A fragment, so that a key redraws this alone, however large the set is."""
+    keys = list(task.entries)
+    if st.query_params.get("image") not in task.entries:
+        stepper.open_image(task.next_unrated() or keys[0])
+    index = stepper.opened_index(keys)
+    done = len(task.ratings.finished_by(task.grader, task.scales) & set(keys))
+    picture, panel = st.columns([5, 3])
+    with picture:
+        stepper.stepper(
+            keys,
+            index,
+            "all rated: open Agreement, or export at the left"
+            if done == len(keys)
+            else f"{done} rated",
+        )
+        upcoming = [task.entries[key] for key in keys[index + 1 : index + 3]]
+        components.viewer(
+            [task.entries[keys[index]]],
+            explained=False,
+            upcoming=upcoming,
+            reserve_px=160,
+            key="rating",
+        )
+    with panel:
+        components.rating_panel(
+            f"{task.grader}/{keys[index]}",
+            keys[index],
+            task.scales,
+            task.ratings.of_image(task.grader, keys[index]),
+            task.others.get(keys[index], {}),
+            lambda steps: apply_keys(task, steps),
+        )
+
+
+def grader_name(ratings: Ratings) -> str:
+    # Kept outside the widget, which forgets its text when the page is left.
+    typed = st.text_input(
+        "Your name",
+        st.session_state.get("grader", ""),
+        key="grader-input",
+        max_chars=60,
+        on_change=lambda: st.query_params.pop("image", None),
+    )
+    st.session_state["grader"] = typed
+    try:
+        return ratings.grader_named(typed) if typed else ""
+    except WidegradeError as error:
+        chrome.plain(str(error), "wg-problem")
+        return ""
+
+
+def scale_choice(collection: Collection) -> list[Scale]:
+    known = {scale.name: scale for scale in RUBRIC} | studies.setup_of(collection).scales
+    stored = [
+        name
+        for name in collection.choice("rated scales", list[str], [s.name for s in FIVE_SCALES])
+        if name in known
+    ]
+    key = f"rated-scales/{stored}"
+    with st.expander("Scales to rate"):
+        st.multiselect(
+            "Scales",
+            list(known),
+            stored,
+            lambda name: known[name].title,
+            key=key,
+            label_visibility="collapsed",
+            on_change=lambda: collection.choose("rated scales", st.session_state[key]),
+        )
+        study_inputs.table_uploader("Your own rubric (JSON)")
+    return [known[name] for name in stored]
+
+
+def ratings_csv(ratings: Ratings, entries: list[Entry]) -> bytes:
+    rows = ratings.rows(entries)
+    return csv_bytes(
+        list(dict.fromkeys(["image", "frame", "grader", *(name for row in rows for name in row)])),
+        rows,
+    )
+
+
+def results(collection: Collection) -> None:
+    ratings = Ratings(collection)
+    with st.container():
+        if intake.grade_in_background(collection):
+            return
+    entries = collection.entries(services().model)
+    pictures = {entry.key: entry for entry in entries if entry.assessment.picture_size}
+    with st.sidebar:
+        grader = grader_name(ratings)
+        adjudicating = st.toggle(
+            "Adjudicate",
+            help="Shows the graders' grades where they differ, and stores yours as the consensus beside them.",
+        )
+        scales = scale_choice(collection)
+        with st.expander("Add images", expanded=not pictures):
+            intake.uploaders(PURPOSE)
+        chrome.list_unreadable([(entry.title, entry.assessment) for entry in entries])
+        components.download("Ratings as CSV", "ratings.csv", lambda: ratings_csv(ratings, entries))
+        intake.leave_buttons(
+            collection, PURPOSE, "study", "its tables, uploaded copies, ratings and notes"
+        )
+    if adjudicating:
+        disputed = ratings.disputed(scales)
+        pictures = {key: entry for key, entry in pictures.items() if key in disputed}
+    if not pictures:
+        st.info(
+            "The graders differ on no image yet."
+            if adjudicating
+            else "Add the images to rate at the left."
+        )
+    elif not scales:
+        st.info("Choose at least one scale at the left.")
+    elif adjudicating:
+        work(Task(ratings, CONSENSUS, scales, pictures, ratings.everything()))
+    elif grader:
+        work(Task(ratings, grader, scales, pictures, {}))
+    else:
+        st.info(f"{len(pictures):,} images are ready. Type your name at the left and press Enter.")
+
+
+if found := intake.current(PURPOSE):
+    results(found)
+else:
+    intake.welcome(
+        PURPOSE,
+        "Rate images yourself",
+        "Add a set, and each grader works through it by keyboard, blind to the model and to the others. "
+        "The ratings go straight to Agreement.",
+        "Try drawn examples (synthetic)",
+        example_pictures,
+        reopens=True,
+    )
