@@ -7,7 +7,9 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from iqa_core.images.frame import UnreadableImageError
 from iqa_core.images.reader import Source, format_of, open_bytes
@@ -27,7 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def sha256_of(source: Source) -> str:
     with open_bytes(source) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast("BufferedReader", stream), "sha256").hexdigest()
 
 
 def image_sha256(source: Source) -> str:

@@ -23,7 +23,7 @@ _TILES_AT_ONCE = 120
 
 def filtered(entries: list[Entry], policy: Policy) -> list[Entry]:
     left, right = st.columns(2, gap="xsmall")
-    order = left.selectbox("Sort", list(Order))
+    order = left.selectbox("Sort", list(Order)) or Order.ADDED
     scale = right.selectbox("By scale", FIVE_SCALES, FIVE_SCALES.index(FINAL), lambda s: s.title)
     grades = st.pills("Show only", GRADES, selection_mode="multi")
     verdict = st.pills(
@@ -106,7 +106,8 @@ else:
     intake.welcome(
         PURPOSE,
         "Is this image good enough?",
-        "Add ultra-widefield photographs or angiograms. Each gets a verdict, five grades from 0 to 4, "
+        "Add ultra-widefield photographs or angiograms. Each gets a verdict, "
+        "five grades from 0 to 4, "
         "and a map of what lowered them.",
         "Try drawn examples (synthetic)",
         example_pictures,

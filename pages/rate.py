@@ -15,7 +15,7 @@ from iqa_core.workspace import studies
 from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.ratings import Grades, Ratings
 from iqa_core.workspace.studies import PURPOSE
-from pages.widgets import chrome, components, intake, stepper, study_inputs
+from pages.widgets import chrome, components, intake, stepper, study_inputs, url_state
 from pages.widgets.services import services
 
 
@@ -89,7 +89,8 @@ def grader_name(ratings: Ratings) -> str:
         st.session_state.get("grader", ""),
         key="grader-input",
         max_chars=60,
-        on_change=lambda: st.query_params.pop("image", None),
+        on_change=url_state.forget,
+        args=("image",),
     )
     st.session_state["grader"] = typed
     try:
@@ -140,7 +141,8 @@ def results(collection: Collection) -> None:
         grader = grader_name(ratings)
         adjudicating = st.toggle(
             "Adjudicate",
-            help="Shows the graders' grades where they differ, and stores yours as the consensus beside them.",
+            help="Shows the graders' grades where they differ, "
+            "and stores yours as the consensus beside them.",
         )
         scales = scale_choice(collection)
         with st.expander("Add images", expanded=not pictures):
@@ -175,7 +177,8 @@ else:
     intake.welcome(
         PURPOSE,
         "Rate images yourself",
-        "Add a set, and each grader works through it by keyboard, blind to the model and to the others. "
+        "Add a set, and each grader works through it by keyboard, "
+        "blind to the model and to the others. "
         "The ratings go straight to Agreement.",
         "Try drawn examples (synthetic)",
         example_pictures,

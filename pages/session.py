@@ -171,7 +171,8 @@ else:
     intake.welcome(
         PURPOSE,
         "The best frames of an angiogram",
-        "Add a session's frames, as files, a folder or a zip. You get the best frame of each eye in each phase.",
+        "Add a session's frames, as files, a folder or a zip. "
+        "You get the best frame of each eye in each phase.",
         "Try a drawn session (synthetic)",
         example,
         reopens=True,

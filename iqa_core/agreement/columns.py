@@ -56,11 +56,20 @@ def guess_columns(sheets: Sequence[Sheet], rubric: Rubric | None = None) -> list
     names = known_names(rubric)
     declared = set(rubric.names) if rubric else set()
     owners = _owners(sheets)
-    return [
+    columns = [
         column
         for sheet in sheets
         for column in _of_sheet(sheet, names, declared, owners[sheet.name])
     ]
+    # A scale in one grader's sheet is one in the next sheet too, even if it is empty there.
+    scales = {column.scale for column in columns if column.role is Role.GRADE} - declared
+    if len(sheets) > 1 and any(c.role is Role.OTHER and slug(c.header) in scales for c in columns):
+        return [
+            column
+            for sheet in sheets
+            for column in _of_sheet(sheet, names, declared | scales, owners[sheet.name])
+        ]
+    return columns
 
 
 def _owners(sheets: Sequence[Sheet]) -> dict[str, str]:
@@ -76,10 +85,12 @@ def _owners(sheets: Sequence[Sheet]) -> dict[str, str]:
 def _of_sheet(
     sheet: Sheet, names: Mapping[str, str], declared: set[str], owner: str
 ) -> list[Column]:
-    counts = {header: Counter(filter(None, sheet.cells[header])) for header in sheet.cells}
+    counts = {header: Counter(filter(None, sheet.cells[header])) for header in sheet.cells.columns}
     roles = _key_roles(counts)
     rest = [
-        header for header in sheet.cells if header not in roles and Role.IMAGE in roles.values()
+        header
+        for header in sheet.cells.columns
+        if header not in roles and Role.IMAGE in roles.values()
     ]
     named = {header: _scale_and_grader(slug(header), names) for header in rest}
     graded = [
@@ -100,8 +111,8 @@ def _of_sheet(
             graded = [h for h in graded if named[h][1] or named[h][0] in names.values()]
     default_grader = "" if Role.GRADER in roles.values() else owner
     columns = []
-    for header in sheet.cells:
-        column = Column(sheet=sheet.name, header=str(header), role=roles.get(header, Role.OTHER))
+    for header in sheet.cells.columns:
+        column = Column(sheet=sheet.name, header=header, role=roles.get(header, Role.OTHER))
         if header in graded:
             column = replace(
                 column,

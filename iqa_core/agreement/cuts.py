@@ -48,7 +48,7 @@ def cut_name(scale: Scale, rank: int) -> str:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cut:
-    """An image is positive at or above `rank` by the reference, and at or above a threshold by the score."""
+    """The reference calls an image positive from `rank` up; the score, from a threshold up."""
 
     scale: Scale
     rank: int
@@ -74,7 +74,8 @@ class Cut:
         if score_scale:
             if score_scale not in study.model_scores:
                 raise TableError(
-                    f"The model has no score for {score_scale!r}. It has: {', '.join(study.model_scores) or 'none'}."
+                    f"The model has no score for {score_scale!r}. It has: "
+                    f"{', '.join(study.model_scores) or 'none'}."
                 )
             top = (
                 len((RUBRIC if score_scale in RUBRIC.names else study.rubric)[score_scale].levels)
@@ -115,7 +116,7 @@ class Cut:
 
     @property
     def two_sided(self) -> bool:
-        return 0 < self.truth.sum() < len(self.truth)
+        return 0 < int(self.truth.sum()) < len(self.truth)
 
     def figures(self, threshold: float | None = None) -> dict[str, float]:
         from sklearn.metrics import roc_auc_score  # slow to import, and kappa has no need of it
@@ -144,7 +145,7 @@ class Cut:
 
 
 def model_cuts(study: Study, against: Mapping[str, str]) -> Iterator[Cut]:
-    """Every cut of each scale that the model shares, or that `against` ties to one of its scores."""
+    """Each cut of the scales that the model shares, or that `against` ties to its scores."""
     for name in against.keys() - set(study.rubric.names):
         raise TableError(
             f"The tables have no scale {name!r}. They have: {', '.join(study.rubric.names)}."

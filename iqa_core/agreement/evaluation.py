@@ -27,12 +27,15 @@ class Evaluation:
             causes = [
                 f"{f.place}: {f.detail}".lstrip(": ")
                 for f in study.findings
-                if f.problem is Problem.NOT_READ
+                if f.problem is not Problem.NOTE
             ]
-            return " ".join(["No column was read as grades.", *causes[:3]])
+            return " ".join(
+                ["No grades were found.", *(causes[:3] or ["No row has a column of grades."])]
+            )
         if not any(map(study.pairs, study.rubric)):
             return (
-                f"Each scale has one rater only ({', '.join(study.graders)}). Add another grader's table or the "
+                f"Each scale has one rater only ({', '.join(study.graders)}). "
+                "Add another grader's table or the "
                 "model's grades, or head each grader's column like `final_grader1`."
             )
         return ""

@@ -166,7 +166,9 @@ def distribution(study: Study, scale: Scale) -> dict[str, Array]:
 
 def groupable(study: Study) -> list[str]:
     return [
-        name for name in study.attributes if 1 < _groups(study, name).nunique() <= MAX_SUBGROUPS
+        name
+        for name in study.attributes.columns
+        if 1 < _groups(study, name).nunique() <= MAX_SUBGROUPS
     ]
 
 

@@ -13,7 +13,7 @@ from iqa_core.rubric import RUBRIC, Level, Rubric, Scale
 
 MAX_LEVELS = 21
 _MOST = 0.8
-_NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d*)?")
+_NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d*)?(?:[eE][+-]?\d\d?)?")
 _ALIASES = {
     "fov": "field_of_view",
     "fieldofview": "field_of_view",

@@ -20,7 +20,7 @@ from iqa_core.spreadsheet import Row
 
 
 def holds_predictions(sheet: Sheet) -> bool:
-    return {"path", "status", "model"} <= set(map(slug, sheet.cells))
+    return {"path", "status", "model"} <= set(map(slug, sheet.cells.columns))
 
 
 def sheet_of_rows(name: str, rows: Iterable[Row]) -> Sheet:
@@ -36,7 +36,7 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
     spellings = levels.known_names(study.rubric)
     cells = sheet.cells.rename(columns=lambda header: spellings.get(slug(header), slug(header)))
     cells = cells.loc[:, ~cells.columns.duplicated()]
-    image = next(filter(names_images, cells), None)
+    image = next(filter(names_images, cells.columns), None)
     if image is None:
         raise TableError(f"{sheet.name} has no column that names the images. Head one `path`.")
     models = sorted(set(cells.get("model", [])) - {""})
@@ -84,7 +84,10 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
         if name not in study.rubric.names:
             continue
         if study.rubric[name].levels != scale.levels:
-            detail = f"The graders' {name} has other levels than the model's, so it gets no kappa. Hold it against a score instead."
+            detail = (
+                f"The graders' {name} has other levels than the model's, "
+                "so it gets no kappa. Hold it against a score instead."
+            )
             notes.append(Finding(Problem.NOTE, sheet.name, "", detail))
             continue
         ranks[MODEL, name] = ranked

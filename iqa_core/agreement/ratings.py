@@ -18,6 +18,7 @@ from iqa_core.agreement.study import CONSENSUS, MODEL, Finding, Problem, Study
 from iqa_core.rubric import RUBRIC, Rubric, Scale
 
 MAX_GRADERS = 50
+_MANY_GRADES = 100
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class _Reader:
             )
             return
         for skipped in sheet.skipped:
-            self._note(Problem.NOT_READ, sheet, skipped, "", "A title, or the header again.")
+            self._note(
+                Problem.NOT_READ, sheet, skipped, "", "A title, a total, or the header again."
+            )
         cells = sheet.cells
         for role in (Role.IMAGE, Role.GRADER):
             if role in header:
@@ -167,13 +170,18 @@ class _Reader:
         everyone = range(len(self._names))
         patients = self._facts.pop(Role.PATIENT, {})
         if len(patients) < len(everyone):
-            detail = f"{len(everyone) - len(patients):,} images have no patient, and count as one patient each in the intervals."
+            detail = (
+                f"{len(everyone) - len(patients):,} images have no patient, "
+                "and count as one patient each in the intervals."
+            )
             self._findings.append(Finding(Problem.NOTE, "", "", detail))
         return Study(
             images=pd.DataFrame(
                 {
                     "image": self._written,
-                    "patient": [patients.get(i, f"\0{i}").casefold() for i in everyone],
+                    "patient": [
+                        patients.get(i, f"\0{self._written[i]}").casefold() for i in everyone
+                    ],
                     "picture": "",
                 },
                 dtype=object,
@@ -214,10 +222,28 @@ class _Reader:
                 else levels.scale_for(name, counts, binary_table=binary)
             )
             if scale:
+                self._note_lone_values(scale, counts, given=name in rubric.names)
                 yield scale
             else:
-                detail = f"The values of {name} have no known order, or over {levels.MAX_LEVELS} levels. Give its levels in a rubric."
+                detail = (
+                    f"The values of {name} have no known order, "
+                    f"or over {levels.MAX_LEVELS} levels. Give its levels in a rubric."
+                )
                 self._findings.append(Finding(Problem.NOT_READ, "", "", detail))
+
+    def _note_lone_values(self, scale: Scale, counts: Counter[str], *, given: bool) -> None:
+        """Where the levels are the table's own values, a slip of the finger becomes a level."""
+        if not given and scale not in RUBRIC and counts.total() >= _MANY_GRADES:
+            for text in (
+                text
+                for text, count in counts.items()
+                if count == 1 and levels.rank_of(scale, text) is not None
+            ):
+                detail = (
+                    f"{text} occurs once in {scale.name} and was taken as a level. "
+                    "If it is a slip, give the levels."
+                )
+                self._findings.append(Finding(Problem.NOTE, "", "", detail))
 
     def _ranks(self, parts: list[_Cells], scale: Scale) -> Array:
         ranks = [MISSING] * len(self._names)
@@ -236,7 +262,8 @@ class _Reader:
                 elif rank is None:
                     problem, detail = (
                         Problem.OUT_OF_RANGE,
-                        f"{whose} is {text[:60]!r}, not one of {', '.join(map(str, scale.levels))}.",
+                        f"{whose} is {text[:60]!r}, "
+                        f"not one of {', '.join(map(str, scale.levels))}.",
                     )
                 elif rank == earlier:
                     problem, detail = Problem.DOUBLED, f"{whose} is given twice, and counts once."

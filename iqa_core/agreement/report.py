@@ -115,7 +115,7 @@ class Report:
         }
         with pd.ExcelWriter(stream, engine="xlsxwriter", engine_kwargs=text_stays_text) as writer:
             for name, table in self.tables.items():
-                sheet = writer.book.add_worksheet(name)  # type: ignore[attr-defined]
+                sheet = writer.book.add_worksheet(name)
                 # Array formulas, written {=...}, slip past the option above.
                 sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
                 table.head(_EXCEL_ROWS).to_excel(writer, sheet_name=name, index=False)

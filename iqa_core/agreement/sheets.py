@@ -1,4 +1,4 @@
-"""A CSV, TSV or Excel file becomes sheets of text, each with a header found among its first rows."""
+"""A CSV, TSV or Excel file becomes sheets of text, each under the header that it was given."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _IMAGE_HEADER = re.compile(
     r"(image|img|file|picture|photo|photograph)s?(_?(id|name|path|file|filename|no|number))?|path|filename"
 )
 
+_FOOTER = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|count):?|```", re.IGNORECASE)
+
 
 class TableError(WidegradeError):
     """A table cannot be read, or cannot be read without guessing."""
@@ -41,7 +43,7 @@ class Sheet:
     cells: pd.DataFrame
     """Text under unique headers, indexed by the row numbers that the user sees."""
     skipped: tuple[int, ...] = ()
-    """Rows that hold a title or repeat the header."""
+    """Rows that hold a title or a total, or repeat the header."""
 
     @property
     def name(self) -> str:
@@ -89,7 +91,7 @@ def _tabs(name: str, content: bytes) -> Iterator[tuple[str, Iterable[Sequence[ob
         for sheet in openpyxl.load_workbook(
             io.BytesIO(content), read_only=True, data_only=True
         ).worksheets:
-            sheet.reset_dimensions()  # type: ignore[union-attr]  # some programs state them wrongly
+            sheet.reset_dimensions()  # some programs state them wrongly
             yield sheet.title, sheet.iter_rows(values_only=True)
     elif content.startswith(b"\xd0\xcf\x11\xe0"):
         import xlrd
@@ -166,7 +168,11 @@ def _with_header(file: str, tab: str, grid: dict[int, list[str]]) -> Sheet:
     width = max(map(len, grid.values()))
     if width * len(grid) > MAX_CELLS:
         raise TableError(f"{file} is over the limit of {MAX_CELLS:,} cells.")
-    body = {number: row for number, row in grid.items() if number > at and row != grid[at]}
+    body = {
+        number: row
+        for number, row in grid.items()
+        if number > at and row != grid[at] and not _FOOTER.fullmatch(next(filter(None, row)))
+    }
     cells = pd.DataFrame(
         [row + [""] * (width - len(row)) for row in body.values()],
         list(body),

@@ -112,7 +112,7 @@ class PatientBootstrap:
         )
 
     def interval(self, samples: Array) -> Interval | None:
-        """The central 95%. None for one patient, or if many resamples leave the figure undefined."""
+        """The central 95%. None for one patient, or if the figure is often undefined."""
         defined = samples[~np.isnan(samples)]
         if self._patients < 2 or len(defined) < _LEAST_DEFINED_SHARE * len(samples):
             return None

@@ -62,12 +62,14 @@ def run(options: Namespace) -> int:
         finding.problem for finding in study.findings if finding.problem is not Problem.NOTE
     )
     listed = (
-        f" findings.csv lists: {', '.join(f'{count:,} {problem}' for problem, count in counts.items())}."
+        " findings.csv lists: "
+        f"{', '.join(f'{count:,} {problem}' for problem, count in counts.items())}."
         if counts
         else ""
     )
     print(
-        f"{len(study):,} images, {len(study.graders)} graders, {len(study.rubric.scales)} scales.{listed}",
+        f"{len(study):,} images, {len(study.graders)} graders, "
+        f"{len(study.rubric.scales)} scales.{listed}",
         file=sys.stderr,
     )
     unreadable = (

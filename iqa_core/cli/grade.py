@@ -65,7 +65,7 @@ def run(options: Namespace) -> int:
     def rows() -> Iterator[spreadsheet.Row]:
         finished = with_progress(in_parallel(assess, paths), len(paths))
         for (sha256, assessments), path in zip(finished, paths, strict=True):
-            counts.update([assessment.status for assessment in assessments] or ["passed over"])
+            counts.update([str(assessment.status) for assessment in assessments] or ["passed over"])
             yield from (
                 table.row_of(display_name(path), assessment, policy, sha256=sha256)
                 for assessment in assessments

@@ -82,9 +82,15 @@ def run(options: Namespace) -> int:
             contents["not-considered.csv"] = csv_bytes(("path", "frame", "status", "message"), rows)
         export.write_folder(contents, options.out)
     failed = sum(shot.assessment.status is Status.UNREADABLE for shot in shots)
-    summary = f"{sum(len(s.picks) for s in sessions)} picks in {len(sessions)} sessions, from {len(shots) - len(apart)} angiogram frames."
+    summary = (
+        f"{sum(len(s.picks) for s in sessions)} picks in {len(sessions)} sessions, "
+        f"from {len(shots) - len(apart)} angiogram frames."
+    )
     if apart:
-        summary += f" not-considered.csv lists {failed} unreadable and {len(apart) - failed} other pictures."
+        summary += (
+            f" not-considered.csv lists {failed} unreadable and {len(apart) - failed} other "
+            "pictures."
+        )
     if any(frame.eye_disputed for session in sessions for frame in session.frames):
         summary += " Some frames look like the other eye than their header or name says."
     print(summary, file=sys.stderr)

@@ -63,7 +63,8 @@ _REMEDIES = {
     Cause.HAZE: "a retake may not help",
     Cause.GAZE: "ask the patient to look at the central target and retake",
     Cause.FILLING: "carry on with the series",
-    Cause.NO_DYE: "expected before the dye arrives; at any other time, check the eye is open and retake",
+    Cause.NO_DYE: "expected before the dye arrives; at any other time, "
+    "check the eye is open and retake",
 }
 
 

@@ -109,7 +109,7 @@ class Grader:
         believed = overruled or (picture.header.kind and stranger is Content.OTHER)
         if stranger and not believed:
             return self._refuse(picture, _NOT_UWF[stranger])
-        # A grey picture is nearly always an angiogram, so it takes long odds to call it a photograph.
+        # A grey picture is nearly always an angiogram: calling it a photograph takes long odds.
         odds_needed = 20 if _is_grey(overview) else 0.05
         photograph = chances[Content.COLOUR] > odds_needed * chances[Content.ANGIOGRAM]
         seen = Kind.COLOUR if photograph else Kind.ANGIOGRAM

@@ -21,7 +21,6 @@ class Graphs:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
         self._sessions = {
             stage: onnxruntime.InferenceSession(
                 folder.verified(file), options, providers=["CPUExecutionProvider"]

@@ -7,10 +7,12 @@ from typing import IO, Any
 
 import pydicom
 from numpy.typing import NDArray
-from pydicom import encaps, pixels, uid
+from pydicom import encaps, uid
 from pydicom.filereader import read_dataset, read_preamble
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import pixel_array
 
-from iqa_core.images import limits
+from iqa_core.images import dicom_jpeg, limits
 from iqa_core.images.dicom_header import header_of
 from iqa_core.images.field import reduction_for
 from iqa_core.images.frame import Frame, Header, NoImageError, UnreadableImageError
@@ -62,11 +64,9 @@ class DicomFile:
         if self._whole is None:
             self._whole = self._read(stop_before_pixels=False)
         dataset = self._whole
-        samples = pixels.pixel_array(
-            dataset, index=index, decoding_plugin=self._plugin(dataset, index)
-        )
+        samples = pixel_array(dataset, index=index, decoding_plugin=self._plugin(dataset, index))
         if dataset.PhotometricInterpretation == "PALETTE COLOR":
-            return pixels.apply_color_lut(samples, dataset), None
+            return apply_color_lut(samples, dataset), None
         bits = int(dataset.get("BitsStored") or 16)
         return samples, 2**bits - 1 if bits < 16 else None
 
@@ -77,13 +77,13 @@ class DicomFile:
         if syntax == uid.RLELossless:
             return "pydicom"
         decoders = {
-            "pillow": (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit),
-            "gdcm": (uid.JPEGLossless, uid.JPEGLosslessSV1),
+            "pillow": (uid.JPEGBaseline8Bit,),
+            dicom_jpeg.NAME: dicom_jpeg.SYNTAXES,
             "pyjpegls": uid.JPEGLSTransferSyntaxes,
             "pylibjpeg": uid.JPEG2000TransferSyntaxes,
         }
         plugin = next((name for name, syntaxes in decoders.items() if syntax in syntaxes), None)
-        if plugin is None or (plugin == "pillow" and dataset.BitsStored > 8):
+        if plugin is None:
             known = syntax.name if syntax in uid.AllTransferSyntaxes else "a private syntax"
             raise UnreadableImageError(f"Unsupported DICOM compression: {known}.")
         # Some decoders paint a cut-off stream's missing part grey and report nothing.

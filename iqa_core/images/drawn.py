@@ -50,10 +50,8 @@ class DrawnEye:
             self._photograph(vessels, rng) if self.dye_s is None else self._angiogram(vessels, rng)
         )
         if self.blur:
-            image = cv2.blur(
-                cv2.blur(image, (int(2.45 * self.blur * self.width) + 1,) * 2),
-                (int(2.45 * self.blur * self.width) + 1,) * 2,
-            )
+            box = (int(2.45 * self.blur * self.width) + 1,) * 2  # two boxes are nearly a Gaussian
+            image = cv2.blur(cv2.blur(image, box), box)
         if self.haze:
             image = cv2.addWeighted(
                 image, 1 - self.haze, cv2.blur(image, (self.width // 6,) * 2), self.haze, 0
@@ -71,7 +69,7 @@ class DrawnEye:
 
     def _near(self, point: Point, radius: float, *, steepness: float = 2) -> Floats:
         """1 at a point, falling away beyond `radius`, which is in widths."""
-        y, x = np.ogrid[0:1:400j, 0:1:500j]  # type: ignore[misc]
+        y, x = np.ogrid[0:1:400j, 0:1:500j]
         distance = np.hypot(x - point[0], (y - point[1]) * _ASPECT) / radius
         return self._enlarged(np.exp(-(distance.clip(0, 30) ** steepness)).round(4))
 
@@ -100,9 +98,11 @@ class DrawnEye:
             ahead = place + 0.013 * np.array([temporal * np.cos(angle), np.sin(angle)])
             if calibre < 0.0009 or np.hypot(*(ahead - fovea)) < 0.016:
                 continue
-            ends = [(16 * self.width * end).astype(int).tolist() for end in (place, ahead)]
+            start, end = (16 * self.width * np.array([place, ahead])).astype(int).tolist()
             darkness = int(min(255, 110 + 45000 * calibre))
-            cv2.line(canvas, *ends, darkness, max(1, round(calibre * self.width)), cv2.LINE_AA, 4)
+            cv2.line(
+                canvas, start, end, darkness, max(1, round(calibre * self.width)), cv2.LINE_AA, 4
+            )
             growing.append((ahead, angle, bend, calibre * 0.975, age + 1))
             if age > 1 and rng.random() < 0.14:
                 growing.append(
@@ -128,7 +128,7 @@ class DrawnEye:
         green = (92 * self._mottle(rng, 6, 0.08) * (1 - 0.4 * macula) + 125 * disc) * (
             1 - 0.5 * vessels
         )
-        return cv2.merge([red * light, green * light, 0 * red])
+        return np.dstack([red * light, green * light, 0 * red])
 
     def _angiogram(self, vessels: Floats, rng: np.random.Generator) -> np.ndarray:
         seconds = self.dye_s or 0.0
@@ -142,7 +142,7 @@ class DrawnEye:
             glow *= 0.05 + 0.95 * self._near(self.disc, 0.1 + 0.25 * filled, steepness=4)
         else:
             glow *= 0.8 + 0.2 * np.exp(-seconds / 200)
-        return cv2.merge([glow + 8] * 3)
+        return np.dstack([glow + 8] * 3)
 
     def _framed(self, retina: np.ndarray, rng: np.random.Generator) -> Pixels:
         """Adds the lid, and the camera's housing in the corners."""
@@ -160,13 +160,9 @@ class DrawnEye:
             )
             for root in np.array(lid_edge):
                 tip = root + np.array([rng.normal(0, 0.015), rng.uniform(0.02, 0.07)])
-                cv2.line(
-                    retina,
-                    *((end * size).astype(int).tolist() for end in (root, tip)),
-                    (12, 12, 12 * (self.dye_s is not None)),
-                    self.width // 600 + 1,
-                    cv2.LINE_AA,
-                )
+                start, end = (np.array([root, tip]) * size).astype(int).tolist()
+                lash_colour = (12, 12, 0 if self.dye_s is None else 12)
+                cv2.line(retina, start, end, lash_colour, self.width // 600 + 1, cv2.LINE_AA)
         field = cv2.fillPoly(
             np.zeros(retina.shape[:2], np.uint8),
             [(np.array(FIELD_OUTLINE) * size).astype(np.int32)],

@@ -34,7 +34,8 @@ def key_object_note(session: Session) -> bytes | None:
     if not images:
         return None
     for image in images.values():
-        image.update({keyword: "" for keyword in _MAY_BE_EMPTY if keyword not in image})
+        for keyword in _MAY_BE_EMPTY:
+            setattr(image, keyword, image.get(keyword, ""))
     # A reference is to a whole instance, so the text says which frame is meant.
     lines = [
         f"{slot.eye.words}, {slot.title.lower()}: frame {(shot.assessment.frame or 0) + 1} of "

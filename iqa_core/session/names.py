@@ -16,7 +16,8 @@ _OPTOS = re.compile(
     r"(?P<id>.*?)-?(?<!\d)\d{8}@\d{6}(?:-(?P<eye>[LR])\d*(?![a-z]))?", re.IGNORECASE
 )
 _MOMENT = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_ @T]{0,2}(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)(?!\d)"
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
+    r"[-_ @T]{0,2}(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)(?!\d)"
 )
 _EYE = re.compile(r"(?<![a-z])(?:(?P<right>od|right)|os|left)(?![a-z])", re.IGNORECASE)
 _LETTER_EYE = re.compile(r"(?<![^-_ .])(?P<right>R)?(?(right)|L)\d{0,3}(?![^-_ .])")

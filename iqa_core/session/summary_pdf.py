@@ -49,7 +49,10 @@ def summary_pdf(session: Session) -> bytes:
     )
     _write(page, [session.timing], (_MARGIN, _HEIGHT - _MARGIN - 18, inner, 12), size=8)
     model = session.frames[0].shot.assessment.model
-    footer = f"Picked by {model}, which has not been validated against clinicians and is no medical device."
+    footer = (
+        f"Picked by {model}, which has not been validated against clinicians and is no "
+        "medical device."
+    )
     _write(page, [footer], (_MARGIN, _MARGIN, inner, 10), size=7)
 
     phases = [

@@ -21,7 +21,7 @@ from iqa_core.grading.stages import Judge, Locate
 def write_model(network: Network, card: ModelCard, folder: Path) -> None:
     """The card is written last, with the checksums of the rest."""
     folder.mkdir(parents=True, exist_ok=True)
-    network = network.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network = network.eval().to(memory_format=torch.contiguous_format)
     (folder / WEIGHTS).write_bytes(save(network.state_dict()))
     examples = {
         "overview": torch.zeros(1, 4, *OVERVIEW_SIZE[::-1]),

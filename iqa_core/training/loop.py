@@ -77,7 +77,7 @@ def fit(
         torch.manual_seed(int(rng.integers(2**31)))
         losses = losses_of({name: value.to(device) for name, value in draw_batch(rng).items()})
         optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
+        torch.stack(list(losses.values())).sum().backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True)
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate(step)

@@ -119,7 +119,8 @@ class Collection:
                 (SELECT count(*) FROM files WHERE collection = id)
             FROM collections WHERE purpose = ? ORDER BY rowid DESC LIMIT ?"""
         return {
-            key: f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M} · {files} files · {first or ''}"
+            key: f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M} · {files} files "
+            f"· {first or ''}"
             for key, at, first, files in store.read(query, purpose, count)
         }
 

@@ -59,7 +59,10 @@ class Ratings:
 
     def undo(self, grader: str) -> str | None:
         """Takes back this grader's last rating, and returns its image."""
-        query = "SELECT id, image FROM ratings WHERE collection = ? AND grader = ? ORDER BY id DESC LIMIT 1"
+        query = (
+            "SELECT id, image FROM ratings WHERE collection = ? AND grader = ? ORDER BY id "
+            "DESC LIMIT 1"
+        )
         with self.collection.store.transaction() as database:
             last = database.execute(query, (self.collection.id, grader)).fetchone()
             if last:
@@ -67,15 +70,17 @@ class Ratings:
             return last["image"] if last else None
 
     def of_image(self, grader: str, image: str) -> Grades:
-        query = "SELECT scale, level FROM ratings WHERE collection = ? AND grader = ? AND image = ? ORDER BY id"
-        return {
-            scale: level
-            for scale, level in self.collection.store.read(query, self.collection.id, grader, image)
-        }
+        query = (
+            "SELECT scale, level FROM ratings WHERE collection = ? AND grader = ? AND "
+            "image = ? ORDER BY id"
+        )
+        rows = self.collection.store.read(query, self.collection.id, grader, image)
+        return {row["scale"]: row["level"] for row in rows}
 
     def finished_by(self, grader: str, scales: Sequence[Scale]) -> set[str]:
         query = f"""
-            SELECT image FROM ratings WHERE collection = ? AND grader = ? AND scale IN ({", ".join("?" * len(scales))})
+            SELECT image FROM ratings WHERE collection = ? AND grader = ?
+            AND scale IN ({", ".join("?" * len(scales))})
             GROUP BY image HAVING count(DISTINCT scale) = ?"""
         names = [scale.name for scale in scales]
         return {

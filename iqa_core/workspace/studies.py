@@ -72,7 +72,8 @@ def revision(collection: Collection, model: str) -> object:
     """Changes whenever `evaluation_of` would give something else, and is quick to get."""
     query = """SELECT
         (SELECT count(*) || '/' || ifnull(max(id), 0) FROM ratings WHERE collection = ?1),
-        (SELECT group_concat(ifnull(substr(sha256, 1, 8), '') || kind) FROM files WHERE collection = ?1),
+        (SELECT group_concat(ifnull(substr(sha256, 1, 8), '') || kind)
+            FROM files WHERE collection = ?1),
         (SELECT max(rowid) FROM choices WHERE collection = ?1 AND key LIKE 'table/%')"""
     setup = setup_of(collection)
     stamps = tuple(collection.store.read(query, collection.id)[0])

@@ -69,8 +69,10 @@ def _workspace() -> None:
     store = services().store
     held = upkeep.holdings(store)
     st.write(
-        f"It holds {held.uploads:,} uploaded files ({held.upload_bytes / 1e6:,.0f} MB), the grades of "
-        f"{held.results:,} files, and every choice and rating made in the dashboard. It stays on this machine, in:"
+        f"It holds {held.uploads:,} uploaded files ({held.upload_bytes / 1e6:,.0f} MB), "
+        "the grades of "
+        f"{held.results:,} files, and every choice and rating made in the dashboard. "
+        "It stays on this machine, in:"
     )
     plain(str(store.folder))
     sure = st.checkbox(

@@ -82,7 +82,10 @@ def kind_control(collection: Collection, entry: Entry) -> None:
 def _card(grade: Grade) -> str:
     scale = RUBRIC[grade.scale]
     title = f"<b>{scale.title}</b>"
-    number = f'<div class="wg-grade" title="Expected score {grade.score:.2f}">{grade.level}<small>/4</small></div>'
+    number = (
+        '<div class="wg-grade" title="Expected score '
+        f'{grade.score:.2f}">{grade.level}<small>/4</small></div>'
+    )
     if scale is ANGIO_GRADE:
         title, number = f"<b>{scale.title}: {grade.level}</b>", ""
     if grade.close_call is not None:
@@ -93,7 +96,8 @@ def _card(grade: Grade) -> str:
     )
     return (
         f'<div class="wg-card {"" if number else "worded"}">{number}'
-        f'<div>{title}<p>{scale.words(grade.level)}</p></div><div class="wg-bars">{bars}</div></div>'
+        f"<div>{title}<p>{scale.words(grade.level)}</p></div><div "
+        f'class="wg-bars">{bars}</div></div>'
     )
 
 

@@ -86,7 +86,7 @@ def uploaders(purpose: str) -> None:
         st.session_state["uploads"] += 1
         add_uploads(purpose, ((upload.name, upload.getvalue()) for upload in [*files, *folder]))
     if (root := services().images_root) and st.button(
-        "Browse the server's folder", icon=":material/folder_open:", width="stretch"
+        "Browse the server", icon=":material/folder_open:", width="stretch"
     ):
         _browser(purpose, root)
 
@@ -166,7 +166,9 @@ def grade_in_background(collection: Collection) -> int:
             job.error or f"Stopped, with {waiting:,} files to go.",
             "wg-problem" if job.error else "",
         )
-        st.button("Go on grading", on_click=_start, args=(collection,))
+        if st.button("Go on grading"):
+            _start(collection)
+            st.rerun()
     elif waiting:
         _progress(job, job.progress.done)
     return waiting

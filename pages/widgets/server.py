@@ -1,4 +1,4 @@
-"""The one route by which an image or a download reaches the browser, and the guard in front of everything.
+"""The one way by which images and downloads reach the browser, and the guard before it.
 
 Streamlit's own media URLs are served to anyone, so no page uses them for a patient's picture.
 """

@@ -33,7 +33,7 @@ def frame_words(frame: PlacedFrame, *, with_eye: bool = True) -> str:
         if frame.left_out
         else "pre-dye"
         if frame.phase is Phase.PRE_DYE
-        else summary and str(summary.level)
+        else str(summary.level if summary else "")
     )
     return " · ".join(filter(None, [(frame.eye or "?") if with_eye else "", frame.clock, state]))
 
@@ -176,7 +176,8 @@ def timeline(session: Session, settings: Settings, policy: Policy) -> None:
             open_image(point["customdata"][0])
 
     st.caption(
-        "Click a point to open its frame. Large points are picks, hollow ones ungradable; dotted lines end the phases."
+        "Click a point to open its frame. Large points are picks, hollow ones ungradable; "
+        "dotted lines end the phases."
     )
     st.plotly_chart(
         figure,

@@ -117,22 +117,17 @@ def _actions(collection: Collection, session: Session, frame: PlacedFrame) -> No
 
 
 def _placement(collection: Collection, frame: PlacedFrame) -> None:
-    made = corrections_of(collection)
-    eyes, phases = {eye.words: eye for eye in Eye}, {phase.capitalize(): phase for phase in Phase}
-    found = (frame.eye.words if frame.eye else "unknown", frame.phase or "unknown")
-    for column, title, name, options, shown in zip(
-        st.columns(2), ("Eye", "Phase"), ("eyes", "phases"), (eyes, phases), found, strict=True
-    ):
-        with column:
-            _correction(
-                collection,
-                frame,
-                title,
-                name,
-                options,
-                getattr(made, name).get(frame.key),
-                shown.lower(),
-            )
+    left, right = st.columns(2)
+    with left:
+        found = frame.eye.words.lower() if frame.eye else "unknown"
+        _correction(
+            collection, frame, "Eye", {eye.words: eye for eye in Eye}, lambda c: c.eyes, found
+        )
+    with right:
+        phases = {phase.capitalize(): phase for phase in Phase}
+        _correction(
+            collection, frame, "Phase", phases, lambda c: c.phases, frame.phase or "unknown"
+        )
     origins = (
         [f"Eye from {frame.eye_origin}."]
         if frame.eye_origin
@@ -151,15 +146,15 @@ def _correction(
     collection: Collection,
     frame: PlacedFrame,
     title: str,
-    name: str,
     options: dict[str, Any],
-    made: object,
+    part: Callable[[Corrections], dict[str, Any]],
     found: str,
 ) -> None:
-    key = f"{name}/{frame.key}/{made}"
+    made = part(corrections_of(collection)).get(frame.key)
+    key = f"{title}/{frame.key}/{made}/{found}"
 
     def change(corrections: Corrections) -> None:
-        corrected = getattr(corrections, name)
+        corrected = part(corrections)
         corrected.pop(frame.key, None)
         if st.session_state[key] in options:
             corrected[frame.key] = options[st.session_state[key]]

@@ -32,14 +32,15 @@ def cases_view(collection: Collection, study: Study, entries: Mapping[str, Entry
         indices = _chosen(study, scale, notes)
     if not len(indices):
         st.info(
-            "No image is on this list. Choose another list or scale, or click a cell under Matrices."
+            "No image is on this list. Choose another list or scale, "
+            "or click a cell under Matrices."
         )
         return
     keys = list(map(str, indices))
     position = stepper.opened_index(keys, "case")
     index = int(indices[position])
     image, entry = study.images["image"][index], entries.get(study.images["picture"][index])
-    picture, words = st.columns([5, 4])
+    picture, words = st.columns([5, 3])
     with picture:
         stepper.stepper(keys, position, image, name="case")
         if entry and entry.assessment.picture_size:

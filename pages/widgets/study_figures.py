@@ -56,7 +56,8 @@ def pair_choice(study: Study, scale: Scale, labels: Pair = ("Rows", "Columns")) 
 
 def kappa_view(whole: Kappas, by_subgroup: dict[str, Kappas]) -> None:
     st.caption(
-        "Quadratic kappa, with 95% intervals from a bootstrap by patient. Where there is a model, both means are over the images that it graded."
+        "Quadratic kappa, with 95% intervals from a bootstrap by patient. "
+        "Where there is a model, both means are over the images that it graded."
     )
     for title, part in {"": whole, **by_subgroup}.items():
         if title:
@@ -84,7 +85,8 @@ def matrix_view(study: Study) -> None:
     left, right = st.columns([3, 2])
     if pair is None:
         left.info(
-            "This scale has one rater only. Under Cut-off it can be held against a score of the model."
+            "This scale has one rater only. "
+            "Under Cut-off it can be held against a score of the model."
         )
     else:
         with left:
@@ -190,7 +192,8 @@ def cut_view(study: Study) -> dict[str, str]:
     left, right = st.columns(2)
     with left:
         chrome.plain(
-            f"{len(cut.truth):,} images, {cut.truth.sum():,} of them positive. Score: {cut.score_name}.",
+            f"{len(cut.truth):,} images, {cut.truth.sum():,} of them positive. Score: "
+            f"{cut.score_name}.",
             "wg-quiet",
         )
         threshold = st.slider(

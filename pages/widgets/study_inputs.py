@@ -45,7 +45,8 @@ def table_uploader(label: str = "Graders' tables") -> None:
         label,
         accept_multiple_files=True,
         key=f"files-tables-{generation}",
-        help="CSV, TSV or Excel. Also a patient table, a table from `widegrade grade`, or a rubric as JSON.",
+        help="CSV, TSV or Excel. Also a patient table, a table from `widegrade grade`, "
+        "or a rubric as JSON.",
     )
     if files:
         st.session_state["table-uploads"] += 1
@@ -58,7 +59,8 @@ def check_view(collection: Collection, evaluation: Evaluation) -> None:
     study = evaluation.study
     raters = ", ".join([*study.graders, *([study.model] if study.model else [])])
     chrome.plain(
-        f"{len(study):,} images of {study.images['patient'].nunique():,} patients. Raters: {raters or 'none'}."
+        f"{len(study):,} images of {study.images['patient'].nunique():,} patients. Raters: "
+        f"{raters or 'none'}."
     )
     left, right = st.columns(2)
     with left:
@@ -68,17 +70,15 @@ def check_view(collection: Collection, evaluation: Evaluation) -> None:
     with right:
         st.markdown(f"**Levels, from worst to best**, with `{_LEVEL_SEPARATOR}` between them")
         _level_editor(collection, evaluation)
-        counts = Counter(finding.problem for finding in study.findings)
-        st.markdown(
-            f"**Noticed:** {', '.join(f'{n:,} {problem}' for problem, n in counts.items()) or 'nothing amiss'}"
-        )
-        if study.findings:
-            table = findings_table(study.findings)
-            st.dataframe(
-                table[["problem", "detail", "image", "place"]],
-                hide_index=True,
-                height=min(260, 40 + 35 * len(table)),
-            )
+    counts = Counter(finding.problem for finding in study.findings)
+    st.markdown(
+        "**Noticed:** "
+        f"{', '.join(f'{n:,} {problem}' for problem, n in counts.items()) or 'nothing amiss'}"
+    )
+    if study.findings:
+        table = findings_table(study.findings)
+        st.dataframe(table, hide_index=True, row_height=26, height=min(300, 45 + 26 * len(table)))
+        with st.container(width=220):
             components.download("This list as CSV", "findings.csv", partial(frame_csv, table))
 
 
@@ -101,6 +101,7 @@ def _column_editor(collection: Collection, evaluation: Evaluation) -> None:
     edited = st.data_editor(
         shown,
         hide_index=True,
+        row_height=26,
         disabled=("sheet", "header"),
         column_order=("header", "role", "scale", "grader", "sheet"),
         column_config={
@@ -138,7 +139,9 @@ def _level_editor(collection: Collection, evaluation: Evaluation) -> None:
         {"scale": list(names), "levels": [known.get(name, "") for name in names]}, dtype=str
     )
     key = f"levels/{hash(tuple(known.items()))}"
-    edited = st.data_editor(shown, hide_index=True, disabled=("scale",), key=key).fillna("")
+    edited = st.data_editor(
+        shown, hide_index=True, row_height=26, disabled=("scale",), key=key
+    ).fillna("")
     for name, text in edited[edited["levels"] != shown["levels"]].to_numpy():
         try:
             typed = [

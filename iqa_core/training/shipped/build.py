@@ -97,10 +97,14 @@ def assemble(recipe: Recipe, folder: Path) -> None:
         name: schedule.steps * _BATCH_SIZES[name] for name, schedule in recipe.schedules.items()
     }
     training = (
-        f"Two passes on `{BACKBONE}` were trained on {sum(not x.thumbnail for x in uwf)} ultra-widefield images "
-        f"({sum(x.angiogram for x in uwf)} of them angiograms) of {len({x.patient for x in uwf if not x.thumbnail})} patients, "
-        f"{sum(x.thumbnail for x in uwf)} thumbnails, {len(paths) - len(uwf)} conventional images and a few drawn eyes, "
-        f"multiplied by simulated defects into {steps['overview']:,} overviews and {steps['pole']:,} views of the pole."
+        f"Two passes on `{BACKBONE}` were trained on {sum(not x.thumbnail for x in uwf)} "
+        "ultra-widefield images "
+        f"({sum(x.angiogram for x in uwf)} of them angiograms) of "
+        f"{len({x.patient for x in uwf if not x.thumbnail})} patients, "
+        f"{sum(x.thumbnail for x in uwf)} thumbnails, "
+        f"{len(paths) - len(uwf)} conventional images and a few drawn eyes, "
+        f"multiplied by simulated defects into {steps['overview']:,} overviews and "
+        f"{steps['pole']:,} views of the pole."
     )
     card = shipped_card(
         backbone=BACKBONE, training=training, trained_on=tuple(sorted(set(map(sha256_of, paths))))

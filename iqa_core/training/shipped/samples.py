@@ -133,7 +133,7 @@ class Sampler:
         content = Content.ANGIOGRAM if rng.random() < 0.17 else Content.COLOUR
         source = self._poles[self._choose(rng, content, self._sharp)]
         centre = np.array(source.size) / 2 + rng.normal(0, 12, 2)
-        scene = source.warped(
+        scene: Scene = source.warped(
             _pole_placement(centre, log_uniform(rng, 0.85, 1.18), rng), (POLE_SIDE,) * 2
         )
         self._vary(scene, rng)

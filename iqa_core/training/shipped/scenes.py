@@ -74,7 +74,7 @@ def _outlined(
     label: UwfLabel, pixels: Pixels, box: Box, size: tuple[int, int], field_width_px: int
 ) -> Scene:
     def place(points: Polygon) -> Map:
-        return np.array([box.from_picture(x, y) for x, y in points]) * size
+        return np.multiply([box.from_picture(x, y) for x, y in points], size)
 
     def filled(*polygons: Polygon) -> Map:
         mask = np.zeros(size[::-1], np.float32)
@@ -107,7 +107,7 @@ def _outlined(
 
 
 def _overview_clarity(scene: Scene, quadrants: list[float], pole: float) -> Map:
-    """A map whose visible part averages, in each quadrant's outer third, to that quadrant's label."""
+    """A map whose visible part averages to each quadrant's label, in its outer third."""
     field = torch.from_numpy(scene.field)[None, None]
     wedges, outer = (maps[0].numpy() for maps in regions.field_geometry(field))
     in_view = (regions.quadrant_weights(field)[0].numpy() * scene.visible).sum((1, 2))

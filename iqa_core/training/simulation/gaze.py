@@ -13,7 +13,7 @@ def mirrored_outward(scene: Scene, known: Map) -> Scene:
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    edge = np.argwhere(known)[nearest - 1].astype(np.float32)
+    edge = np.argwhere(known)[nearest.astype(int) - 1].astype(np.float32)
     here = np.moveaxis(np.indices(known.shape, np.float32), 0, -1)
     mirror = np.rint(2 * soften(edge, 3) - here).astype(int).clip(0, np.array(known.shape) - 1)
     source = edge[mirror[..., 0], mirror[..., 1]].astype(int)

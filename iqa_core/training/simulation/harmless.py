@@ -116,7 +116,7 @@ def export(scene: Scene, rng: Rng) -> Pixels:
     if rng.random() < 0.45:
         grain = rng.standard_normal(scene.field.shape, np.float32) * log_uniform(rng, 0.3, 2.2)
         image = image + cv2.merge([grain * (image[..., 1] > 1)] * 3)
-    pixels = (image + 0.5).clip(0, 255).astype(np.uint8)
+    pixels: Map = (image + 0.5).clip(0, 255).astype(np.uint8)
     if rng.random() < 0.3:
         scale = rng.uniform(0.75, 1)
         small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)

@@ -8,7 +8,6 @@ from functools import cache
 import cv2
 import numpy as np
 from matplotlib import cbook
-from PIL import Image
 from pydicom.data import get_testdata_file
 from sklearn.datasets import load_sample_images
 
@@ -21,8 +20,7 @@ _SCANS = ("CT_small.dcm", "MR_small.dcm", "examples_palette.dcm", "examples_over
 @cache
 def _library_pictures() -> Sequence[Map]:
     """The sample photographs and scans that our own dependencies carry."""
-    with cbook.get_sample_data("grace_hopper.jpg") as stream:
-        portrait = np.asarray(Image.open(stream))
+    portrait = read_frame(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels
     scans = [read_frame(str(get_testdata_file(name, download=False))).pixels for name in _SCANS]
     stretched = [cv2.normalize(scan, scan.copy(), 0, 255, cv2.NORM_MINMAX) for scan in scans]
     return [*load_sample_images().images * 2, portrait, portrait, *stretched]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -65,21 +65,15 @@ def _ladder(grader: Grader, case: Case, defect: Defect) -> Ladder:
         planted = cv2.resize(
             edits[-1][1].astype(np.float32), spoilt.shape[::-1], interpolation=cv2.INTER_AREA
         )
-        peak_on_defect, heat_ratio = (
-            planted.flat[spoilt.argmax()] > 0.5,
-            clean.mean() / spoilt.mean(),
-        )
+        peak_on_defect = bool(planted.flat[spoilt.argmax()] > 0.5)
+        heat_ratio = float(clean.mean() / spoilt.mean())
     return Ladder(
-        case,
-        defect,
-        [scores(r.assessment) for r in readings],
-        bool(peak_on_defect),
-        float(heat_ratio),
+        case, defect, [scores(r.assessment) for r in readings], peak_on_defect, heat_ratio
     )
 
 
 def ladder_figures(ladders: Sequence[Ladder]) -> Iterator[Figure]:
-    checks = (
+    checks: tuple[tuple[str, Callable[[Ladder], bool], float, Sequence[Ladder]], ...] = (
         (
             "its own score falls at each step, and by a grade in all",
             lambda x: x.falls,
@@ -117,7 +111,7 @@ def ladder_figures(ladders: Sequence[Ladder]) -> Iterator[Figure]:
                     name,
                     [(x.case.patient, passes(x)) for x in part],
                     least if name == "All" else None,
-                )  # type: ignore[no-untyped-call]
+                )
 
 
 def randomised_heads_figure(grader: Grader, cases: Sequence[Case]) -> Figure:

@@ -11,7 +11,7 @@ from iqa_core.grading.batch import in_parallel
 from iqa_core.grading.grader import Grader
 from iqa_core.grading.model_folder import Figure
 from iqa_core.training.shipped import labels as label_files
-from iqa_core.training.validation import angiograms, copies, ladders, real
+from iqa_core.training.validation import angiograms, copies, ladders, real, sessions
 from iqa_core.training.validation.cases import Case
 
 METHOD = (
@@ -43,5 +43,6 @@ def measure(grader: Grader, data: Path, labels: Path) -> Iterator[Figure]:
     )
     yield from copies.copy_figures(copies.copy_moves(grader, cases))
     yield from angiograms.angiogram_figures(grader, cases)
+    yield from sessions.session_figures(grader, cases)
     yield from ladders.ladder_figures(ladders.climb(grader, cases))
     yield ladders.randomised_heads_figure(grader, cases)

@@ -47,7 +47,7 @@ class Subject:
         """Everything but a projected picture's canvas."""
         if self.box == Box():
             return np.ones(self.pixels.shape[:2], np.float32)
-        return (cv2.blur(self.pixels.max(2), (5, 5)) > 1).astype(np.float32)
+        return np.asarray(cv2.blur(self.pixels.max(2), (5, 5)) > 1, np.float32)
 
     @cached_property
     def from_pole(self) -> Mask:
@@ -90,7 +90,7 @@ def _lid_to(subject: Subject, edge: float, tip: float) -> Edit:
     )
     return subject.mixed(
         cv2.resize(wrinkles, (width, height))[..., None]
-        * np.float32(colours[subject.seed % len(colours)]),
+        * np.array(colours[subject.seed % len(colours)], np.float32),
         alpha,
     )
 

@@ -177,7 +177,8 @@ def other_picture_figures(
     clarity = np.array([label.pole for label in photographs])
     yield statistic(
         group,
-        "Spearman of the pole score (kind overruled) with ophthalmologists' clarity, DeepDRiD `val`",
+        "Spearman of the pole score (kind overruled) with ophthalmologists' clarity, "
+        "DeepDRiD `val`",
         [label.patient for label in photographs],
         lambda rows: float(spearmanr(pole[rows], clarity[rows]).statistic),
         0.75,

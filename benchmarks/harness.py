@@ -1,0 +1,64 @@
+"""A dashboard on loopback and a browser to drive it, for benchmarks and browser tests."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, sync_playwright
+
+WIDEGRADE = (sys.executable, "-m", "iqa_core")
+
+
+def chromium_path() -> str | None:
+    return os.environ.get("WIDEGRADE_CHROMIUM") or shutil.which("chromium")
+
+
+def data_folder() -> Path | None:
+    folder = os.environ.get("WIDEGRADE_DATA")
+    return Path(folder) if folder and Path(folder, "uwf_manifest.csv").is_file() else None
+
+
+@contextmanager
+def dashboard(
+    workspace: Path, *options: str, command: Sequence[str] = WIDEGRADE, **popen: Any
+) -> Iterator[str]:
+    """Gives its URL. It is killed at the end, as a power cut would."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = [
+        *command,
+        "--no-browser",
+        "--port",
+        str(port),
+        "--workspace",
+        str(workspace),
+        *options,
+    ]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, **popen) as server:
+        try:
+            for _ in range(2400):
+                if server.poll() is not None:
+                    break
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+                    break
+                time.sleep(0.025)
+            if server.poll() is not None:
+                raise RuntimeError("The dashboard did not start.")
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=["--disable-gpu"])

@@ -1,0 +1,74 @@
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import harness
+
+WAIT_MS = 60_000
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if harness.chromium_path() is None:
+        pytest.skip("Chromium is not on PATH, and WIDEGRADE_CHROMIUM is not set")
+    expect.set_options(timeout=WAIT_MS)
+    with harness.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def url(browser, tmp_path_factory, drawn):
+    """A running dashboard that may browse a folder with one image, and a link out of it."""
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "images/today").mkdir(parents=True)
+    (folder / "images/today/inside.jpg").write_bytes(drawn())
+    (folder / "secret.jpg").write_bytes(drawn(seed=1))
+    (folder / "images/link.jpg").symlink_to(folder / "secret.jpg")
+    with harness.dashboard(folder / "workspace", "--images", str(folder / "images")) as url:
+        yield url
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL in a browser of its own. No page may fail, or ask another host for anything."""
+    pages, faults = [], []
+
+    def asked(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            faults.append(request.url)
+
+    def open_page(url):
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(WAIT_MS)
+        page.on("request", asked)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(url)
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        faults += page.get_by_text("Something went wrong").all_inner_texts()
+        page.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="session")
+def upload():
+    def choose(within, files):
+        payloads = [
+            {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+            for name, content in files.items()
+        ]
+        within.locator("input[type=file]").first.set_input_files(payloads)
+
+    return choose
+
+
+@pytest.fixture(scope="session")
+def download():
+    def save(page, label):
+        with page.expect_download() as started:
+            page.get_by_text(label, exact=True).click()
+        return started.value.path()
+
+    return save

@@ -1,0 +1,78 @@
+from playwright.sync_api import expect
+
+TABLE = b"image;final_g1;final_g2\nCLEAR;0;0\nblurred;1;2\n"
+
+
+def test_from_a_table_to_a_cell_to_its_overlay(url, visit, upload, download, drawn, rows):
+    page = visit(f"{url}/agreement")
+    upload(page, {"grades.csv": TABLE})
+    expect(page.get_by_text("How the columns were read")).to_be_visible()
+    page.get_by_text("Add images", exact=True).click()
+    upload(
+        page.locator(".st-key-files-0"), {"clear.jpg": drawn(), "blurred.jpg": drawn(blur=0.005)}
+    )
+    expect(page.get_by_text("Raters: g1, g2, widegrade-")).to_be_visible()
+    page.get_by_text("This is right").click()
+    page.get_by_role("radio", name="Matrices").click()
+    cell = page.locator(".scatterlayer .point").first
+    cell.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text("Open 1 image")
+    cell.click(force=True)
+    expect(page.locator(".wg-title")).to_have_text("1 of 1 · CLEAR")
+    expect(page.locator("img.heat")).to_be_visible()
+    expect(page.locator(".wg-card")).to_contain_text("Final")
+    page.get_by_role("textbox", name="Note").fill("=the label is wrong")
+    page.keyboard.press("Enter")
+    assert "g1 / model" in download(page, "Report (HTML)").read_text("utf-8")
+    page.reload()
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("=the label is wrong")
+    assert rows(download(page, "This list as CSV"))[0]["note"] == "'=the label is wrong"
+
+
+def test_the_first_visit_offers_lis_table(url, visit):
+    page = visit(f"{url}/agreement")
+    page.get_by_text("Try an example").click()
+    page.get_by_text("This is right").click()
+    expect(page.get_by_text("The model is the classifier in Table 3 of Li et al.")).to_be_visible()
+    page.get_by_role("radio", name="Cut-off").click()
+    expect(page.get_by_text("392 images, 230 of them positive")).to_be_visible()
+    page.get_by_role("radio", name="Matrices").click()
+    expect(page.get_by_text("392 images, kappa 0.842")).to_be_visible()
+
+
+def test_two_graders_rate_blind_and_one_adjudicates(url, visit, upload, download, drawn, rows):
+    def begin(name):
+        page.get_by_label("Your name").fill(name)
+        page.keyboard.press("Enter")
+        expect(page.locator(".wg-title")).to_have_text("1 of 2 · 0 rated")
+        expect(page.locator(".rating .scales small")).to_have_text([""] * 5)
+        expect(page.get_by_label("Your name")).not_to_be_focused()
+
+    def press(keys, then):
+        page.keyboard.type(keys)
+        expect(page.locator(".wg-title")).to_contain_text(then)
+        expect(page.locator(".rating")).to_have_attribute("data-saved", "true")
+
+    page = visit(f"{url}/rate")
+    upload(page, {"a.jpg": drawn(), "b.jpg": drawn(blur=0.005)})
+    begin("A")
+    expect(page.locator(".wg-verdict, .wg-card, img.heat:visible")).to_have_count(0)
+    press("44440", "2 of 2 · 1 rated")
+    press("u", "1 of 2 · 0 rated")
+    press("4", "2 of 2 · 1 rated")
+    press("31131", "all rated")
+    begin("B")
+    press("44443", "2 of 2 · 1 rated")
+    page.get_by_text("Adjudicate").click()
+    expect(page.locator(".rating .scales small").last).to_have_text("A: 4, B: 3")
+    press("44444", "all rated")
+    assert [
+        (r["image"], r["grader"], r["final"]) for r in rows(download(page, "Ratings as CSV"))
+    ] == [
+        ("a.jpg", "A", "4"),
+        ("a.jpg", "B", "3"),
+        ("a.jpg", "consensus", "4"),
+        ("b.jpg", "A", "1"),
+    ]
+    page.get_by_role("link", name="Agreement").click()
+    expect(page.get_by_text("The model is widegrade-")).to_be_visible()

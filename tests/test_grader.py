@@ -1,0 +1,213 @@
+import dataclasses
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load
+from sklearn.datasets import load_sample_image
+
+from iqa_core import Grader, NotUwfError, Policy, advise, rubric
+from iqa_core.grading import inputs
+from iqa_core.grading.advice import Cause, Verdict
+from iqa_core.grading.assessment import Grade, Status
+from iqa_core.grading.card_text import card_markdown
+from iqa_core.grading.heads import Heads
+from iqa_core.grading.inputs import Dye
+from iqa_core.grading.model_folder import SHIPPED, WEIGHTS, ModelFolder, ModelFolderError
+from iqa_core.grading.network import Network
+from iqa_core.grading.runtime import Graphs
+from iqa_core.grading.stages import Judge, Locate
+from iqa_core.images.dicom_writer import dicom_bytes
+from iqa_core.images.drawn import DrawnEye
+from iqa_core.images.field import Box, cut_out
+from iqa_core.images.frame import Eye, Kind
+from iqa_core.images.previews import jpeg_bytes
+from iqa_core.images.reader import read_frame
+
+LID = {"lid": 0.42, "fovea": (0.5, 0.6)}
+
+
+@pytest.mark.parametrize("eye", Eye)
+def test_a_clear_eye_is_kept_and_its_landmarks_found(grader, drawn, eye):
+    said = grader.grade(drawn(eye=eye))
+    assert (said.kind, said.eye, advise(said).verdict) == (Kind.COLOUR, eye, Verdict.KEEP)
+    assert said.measurements.disc == pytest.approx(DrawnEye(eye=eye).disc, abs=0.02)
+    assert list(said.grades) == [scale.name for scale in rubric.FIVE_SCALES]
+    assert all(sum(grade.probabilities) == pytest.approx(1, abs=1e-5) for grade in said.results)
+
+
+@pytest.mark.parametrize(
+    ("defect", "scale", "cause"),
+    [
+        ({"lid": 0.56, "fovea": (0.5, 0.72)}, "field_of_view", Cause.LID),
+        ({"blur": 0.005}, "posterior_pole", Cause.BLUR),
+        ({"haze": 0.85}, "posterior_pole", Cause.HAZE),
+        ({"fovea": (0.72, 0.5)}, "centring", Cause.GAZE),
+    ],
+)
+def test_a_defect_lowers_its_scale_and_is_named(grader, drawn, defect, scale, cause):
+    said = grader.grade(drawn(**defect))
+    assert said[scale].score < grader.grade(drawn())[scale].score - 1
+    assert (advise(said).verdict, advise(said).cause) == (Verdict.RETAKE, cause)
+
+
+def test_advice_follows_the_sites_policy(grader, drawn):
+    steered = grader.grade(drawn(fovea=(0.72, 0.5)))
+    assert "gaze right" in advise(steered).text
+    assert advise(steered, Policy(steered_wanted=True)).verdict is Verdict.KEEP
+    assert advise(steered, Policy(keep_final=2)).verdict is Verdict.KEEP
+    assert advise(grader.grade(drawn(**LID)), Policy(keep_final=4)).text.startswith(
+        "Upper lid covers"
+    )
+
+
+@pytest.mark.parametrize(("dye_s", "dye"), [(3, Dye.NONE), (15, Dye.FILLING), (60, Dye.FULL)])
+def test_an_angiogram_gets_its_class_and_dye(grader, drawn, dye_s, dye):
+    said = grader.grade(drawn(dye_s=dye_s))
+    assert (said.kind, said.dye) == (Kind.ANGIOGRAM, dye)
+    assert (said["angio_grade"].level == "ungradable") == (dye is Dye.NONE)
+
+
+@pytest.mark.parametrize("size", [(788, 1000), (1000, 1000)])
+def test_a_black_frame_is_a_failed_image(grader, size):
+    said = grader.grade(jpeg_bytes(np.zeros((*size, 3), np.uint8), quality=90))
+    assert [grade.rank for grade in said.results] == [0] * 6
+
+
+def test_a_blink_is_a_failed_image(grader, drawn):
+    said = grader.grade(drawn(lid=1))
+    assert (said["final"].level, advise(said).cause) == (0, Cause.BLINK)
+
+
+def test_a_holiday_picture_is_refused_unless_overruled(grader):
+    picture = jpeg_bytes(load_sample_image("china.jpg"), quality=90)
+    said = grader.grade(picture)
+    assert (said.status, said.results) == (Status.NOT_UWF, ())
+    with pytest.raises(NotUwfError):
+        grader.explain(picture)
+    assert grader.grade(picture, kind="colour").status is Status.GRADED
+
+
+def test_a_header_is_believed(grader, drawn):
+    def graded(image_type):
+        pixels = read_frame(drawn()).pixels
+        return grader.grade(
+            dicom_bytes(
+                [pixels], ImageType=["ORIGINAL", "PRIMARY", "", image_type], ImageLaterality="L"
+            )
+        )
+
+    assert (graded("FA").kind, graded("FA").eye, graded("FA").picture_eye) == (
+        Kind.ANGIOGRAM,
+        Eye.LEFT,
+        Eye.RIGHT,
+    )
+    assert graded("ICG").status is Status.NOT_UWF
+
+
+def test_an_assessment_cannot_be_changed(grader, drawn):
+    said = grader.grade(drawn())
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        said.kind = None
+    with pytest.raises(TypeError):
+        said.grades["final"] = None
+
+
+@pytest.mark.parametrize(
+    ("chances", "level", "rival"), [((0, 0.45, 0.55), 2, 1), ((0.1, 0.8, 0.1), 1, None)]
+)
+def test_a_close_call_shows(chances, level, rival):
+    grade = Grade("x", (0, 1, 2), chances)
+    assert (grade.level, grade.close_call) == (level, rival)
+
+
+@given(st.lists(st.floats(0, 1), min_size=10, max_size=10))
+def test_summary_grades_always_follow_from_the_four(measurements):
+    five, angio = Heads()(torch.tensor([measurements]) * torch.tensor([0.2] * 4 + [1] * 6))
+    ranks = [Grade("", rubric.GRADES, tuple(chances)).rank for chances in five[0].tolist()]
+    four = dict(zip(rubric.RUBRIC.names, ranks[:4], strict=False))
+    assert ranks[4] == rubric.final_grade(four)
+    assert Grade(
+        "", rubric.ANGIO_GRADE.levels, tuple(angio[0].tolist())
+    ).level == rubric.angio_class(four)
+
+
+def test_grad_cam_marks_the_lid_and_is_not_stretched(grader, drawn):
+    clean, spoilt = grader.explain(drawn()), grader.explain(drawn(**LID))
+    heat = spoilt["field_of_view"]
+    assert list(spoilt) == [scale.name for scale in rubric.FIVE_SCALES]
+    assert heat.shape[0] / heat.shape[1] == pytest.approx(0.788, abs=0.005)
+    assert np.unravel_index(heat.argmax(), heat.shape)[0] < LID["lid"] * len(heat)
+    assert 0 <= clean["field_of_view"].max() < 0.5 < heat.max() <= 1
+    assert not np.allclose(heat, spoilt["posterior_pole"], atol=0.2)
+
+
+def test_grad_cam_depends_on_the_heads_weights(drawn):
+    grader = Grader()
+    before = grader.explain(drawn(**LID))["final"]
+    grader.load_explainer().heads.weight.normal_(generator=torch.Generator().manual_seed(0))
+    assert np.abs(grader.explain(drawn(**LID))["final"] - before).mean() > before.mean() / 3
+
+
+def test_threads_never_get_each_others_maps(grader, drawn):
+    files = [drawn(), drawn(**LID), drawn(blur=0.005)]
+    alone = [grader.explain(file)["final"] for file in files]
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda file: grader.explain(file)["final"], files * 3))
+    assert all(np.allclose(a, b, atol=1e-5) for a, b in zip(together, alone * 3, strict=True))
+
+
+def test_the_graphs_equal_the_torch_network(drawn):
+    folder = ModelFolder()
+    network = Network(folder.card.backbone).eval()
+    network.load_state_dict(load(folder.verified(WEIGHTS)))
+    pixels, window = read_frame(drawn(**LID)).pixels, inputs.pole_window((0.55, 0.6), 0.788)
+    arrays = {
+        "overview": inputs.encode(cut_out(pixels, Box(), inputs.OVERVIEW_SIZE)),
+        "pole": inputs.encode(cut_out(pixels, window, (inputs.POLE_SIDE,) * 2)),
+        "window": np.array(dataclasses.astuple(window), np.float32),
+        "aspect": np.array(0.788, np.float32),
+    }
+    for name, stage in (("locate", Locate(network)), ("judge", Judge(network))):
+        arrays |= Graphs(folder).run(name, arrays)
+        with torch.no_grad():
+            results = stage(*(torch.tensor(arrays[wanted])[None] for wanted in stage.inputs))
+        for output, result in zip(stage.outputs, results, strict=True):
+            np.testing.assert_allclose(arrays[output], result[0], atol=1e-3, err_msg=output)
+
+
+def test_grading_imports_no_torch(tmp_path, drawn):
+    (tmp_path / "eye.jpg").write_bytes(drawn())
+    code = (
+        "import sys, iqa_core; iqa_core.Grader().grade('eye.jpg'); sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("judge.onnx", "x", "checksum"),
+        ("card.json", "{", "not a Widegrade model card"),
+        ("card.json", json.dumps({"format_version": 99}), "format 99"),
+    ],
+)
+def test_a_damaged_model_folder_is_refused_with_the_cause(tmp_path, file, content, cause):
+    folder = shutil.copytree(SHIPPED, tmp_path / "model")
+    (folder / file).write_text(content)
+    with pytest.raises(ModelFolderError, match=cause):
+        Grader(folder)
+
+
+def test_the_shipped_model_is_small_and_its_docs_page_is_its_card(grader):
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 40e6
+    page = Path(__file__).parents[1] / "docs/model-card.md"
+    assert page.read_text("utf-8") == f"# Model card\n\n{card_markdown(grader.card)}"

@@ -1,0 +1,21 @@
+import re
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "iqa_core"
+
+
+@pytest.mark.parametrize(
+    ("part", "may_import"),
+    [
+        ("images", {"errors"}),
+        ("grading", {"errors", "files", "images", "rubric"}),
+        ("session", {"errors", "files", "grading", "images", "rubric", "spreadsheet"}),
+        ("agreement", {"errors", "grading", "images", "rubric", "spreadsheet"}),
+    ],
+)
+def test_data_runs_one_way(part, may_import):
+    source = "".join(path.read_text("utf-8") for path in (PACKAGE / part).glob("*.py"))
+    assert set(re.findall(r"from iqa_core(?:\.| import )(\w+)", source)) - {part} <= may_import
+    assert "streamlit" not in source

@@ -1,0 +1,144 @@
+import sqlite3
+import threading
+
+import pytest
+
+from iqa_core.images.frame import Kind, UnreadableImageError
+from iqa_core.rubric import FINAL
+from iqa_core.workspace import studies, upkeep
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.jobs import Job, Jobs, JobStoppedError, Progress
+from iqa_core.workspace.ratings import Ratings
+from iqa_core.workspace.store import DATABASE, Store, WorkspaceError
+
+
+@pytest.fixture
+def collection(store, grader, drawn):
+    collection = Collection.create(store, "grade")
+    for name, content in {
+        "Surname.jpg": drawn(),
+        "b.jpg": drawn(blur=0.005),
+        "c.jpg": b"",
+        "notes": b"x",
+    }.items():
+        collection.add_upload(name, content)
+    return collection
+
+
+def graded(collection, grader):
+    collection.grade_waiting(grader, Progress())
+    return collection.entries(grader.card.model_id)
+
+
+def test_results_are_there_after_reopening(collection, grader, drawn):
+    entries = graded(collection, grader)
+    reopened = Collection.find(Store(collection.store.folder), "grade", collection.id)
+    assert reopened.entries(grader.card.model_id) == entries
+    assert entries[0].assessment == grader.grade(drawn())
+    assert ([e.assessment.status for e in entries], reopened.passed_over()) == (
+        ["graded", "graded", "unreadable"],
+        1,
+    )
+
+
+def test_a_stopped_job_goes_on_with_nothing_doubled(collection, grader):
+    progress = Progress()
+    progress.stop_requested = True
+    with pytest.raises(JobStoppedError):
+        collection.grade_waiting(grader, progress)
+    assert [entry.file.name for entry in graded(collection, grader)] == [
+        "Surname.jpg",
+        "b.jpg",
+        "c.jpg",
+    ]
+
+
+def test_an_overruled_kind_is_one_collections_alone(collection, grader, drawn):
+    other = Collection.create(collection.store, "grade")
+    other.overrule_kind(other.add_upload("a.jpg", drawn())[0], Kind.ANGIOGRAM)
+    assert [graded(c, grader)[0].assessment.kind for c in (collection, other)] == [
+        Kind.COLOUR,
+        Kind.ANGIOGRAM,
+    ]
+
+
+def test_a_changed_original_is_never_shown_under_its_old_grade(store, grader, drawn, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(drawn())
+    collection = Collection.create(store, "grade")
+    collection.add_originals([tmp_path / "a.jpg"], root=tmp_path)
+    (entry,) = graded(collection, grader)
+    (tmp_path / "a.jpg").write_bytes(drawn(blur=0.005))
+    with pytest.raises(UnreadableImageError, match="changed"):
+        entry.file.unchanged_path()
+    collection.add_originals([tmp_path / "a.jpg"], root=tmp_path)
+    (again,) = graded(collection, grader)
+    assert again.assessment["final"].score < entry.assessment["final"].score
+
+
+def test_deleting_leaves_no_name_and_spares_what_others_use(collection, grader, drawn):
+    other = Collection.create(collection.store, "grade")
+    other.add_upload("same.jpg", drawn(blur=0.005))
+    graded(collection, grader)
+    upkeep.delete_collection(collection)
+    held = upkeep.holdings(collection.store)
+    assert (held.uploads, held.results) == (1, 1)
+    assert other.entries(grader.card.model_id)[0].file.unchanged_path().exists()
+    assert not any(
+        b"Surname" in path.read_bytes() for path in collection.store.folder.glob("*.sqlite3*")
+    )
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [("PRAGMA user_version = 99", "format 99"), ("PRAGMA application_id = 1", "another program")],
+)
+def test_a_later_or_foreign_database_is_refused(store, statement, cause):
+    sqlite3.connect(store.folder / DATABASE).execute(statement).close()
+    with pytest.raises(WorkspaceError, match=cause):
+        Store(store.folder)
+
+
+def test_a_full_disk_is_named_and_harms_nothing(collection):
+    collection.choose("kept", "yes")
+    collection.store.read("PRAGMA max_page_count = 1")
+    with pytest.raises(WorkspaceError, match="full"):
+        collection.choose("large", bytes(10**6))
+    assert collection.choice("kept", str, "") == "yes"
+
+
+def test_a_failing_job_logs_no_identifier(caplog):
+    name = "Surname"
+    job = Job(lambda _: int(name))
+    job.wait()
+    assert "ValueError" in job.error
+    assert "ValueError" in caplog.text
+    assert name not in job.error + caplog.text
+
+
+def test_one_key_runs_one_job():
+    jobs, release = Jobs(), threading.Event()
+    assert jobs.start("a", lambda _: release.wait(10)) is jobs.start("a", lambda _: None)
+    release.set()
+
+
+def test_ratings_are_undone_one_by_one_and_adjudication_keeps_them(collection, grader):
+    first, second, _ = graded(collection, grader)
+    ratings = Ratings(collection)
+    for who, entry, level in (
+        ("A", first, 4),
+        ("A", second, 1),
+        ("B", first, 1),
+        ("B", first, 3),
+        ("B", first, 2),
+    ):
+        ratings.rate(who, entry.key, FINAL, level)
+    assert (ratings.undo("B"), ratings.of_image("B", first.key)) == (first.key, {"final": 3})
+    assert (ratings.grader_named(" b "), ratings.disputed([FINAL])) == ("B", {first.key})
+    ratings.rate("consensus", first.key, FINAL, 4)
+    study = studies.evaluation_of(collection, grader.card)[0].study
+    assert [study.of(rater, FINAL).tolist() for rater in ("A", "B", "consensus")] == [
+        [4, 1],
+        [3, -1],
+        [4, 1],
+    ]
+    assert study.of("model", FINAL)[0] == first.assessment["final"].rank
