@@ -1,5 +1,10 @@
-"""The base of every error whose message is written for a user."""
+"""The errors whose message is written for a user. Show it; never log it."""
+
+from iqa_core.images.errors import InputError
 
 
 class WidegradeError(Exception):
-    """The message names the thing at fault and what is needed. Show it; never log it."""
+    """The message names the thing at fault and what is needed."""
+
+
+USER_ERRORS = (WidegradeError, InputError)

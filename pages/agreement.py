@@ -16,6 +16,7 @@ from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import (
     chrome,
     components,
+    grading_job,
     intake,
     study_cases,
     study_figures,
@@ -126,7 +127,7 @@ def results(collection: Collection) -> None:
             collection, PURPOSE, "study", "its tables, uploaded copies, ratings and notes"
         )
     with st.container():
-        if intake.grade_in_background(collection):
+        if grading_job.keep_going(collection):
             return
     evaluation, entries, computed = loaded(collection)
     if not evaluation.columns:

@@ -12,7 +12,7 @@ from iqa_core.images.examples import example_pictures
 from iqa_core.rubric import FINAL, FIVE_SCALES, GRADES
 from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.listing import Order, grades_csv, listed
-from pages.widgets import chrome, components, intake, stepper
+from pages.widgets import chrome, components, grading_job, intake, stepper
 from pages.widgets.grade_cards import badge, grade_cards, kind_control, verdict_card
 from pages.widgets.policy import policy_controls, site_policy
 from pages.widgets.services import services
@@ -59,7 +59,7 @@ def results(collection: Collection) -> None:
     with st.sidebar:
         intake.uploaders(PURPOSE)
         with st.container():
-            waiting = intake.grade_in_background(collection)
+            waiting = grading_job.keep_going(collection)
     entries = collection.entries(services().model)
     if added := set(st.session_state.get(f"just_added/{collection.id}", ())):
         if first := next((entry for entry in entries if entry.file.token in added), None):
@@ -107,8 +107,7 @@ else:
         PURPOSE,
         "Is this image good enough?",
         "Add ultra-widefield photographs or angiograms. Each gets a verdict, "
-        "five grades from 0 to 4, "
-        "and a map of what lowered them.",
+        "five grades from 0 to 4, and a map of what lowered them.",
         "Try drawn examples (synthetic)",
         example_pictures,
     )

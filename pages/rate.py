@@ -15,7 +15,7 @@ from iqa_core.workspace import studies
 from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.ratings import Grades, Ratings
 from iqa_core.workspace.studies import PURPOSE
-from pages.widgets import chrome, components, intake, stepper, study_inputs, url_state
+from pages.widgets import chrome, components, grading_job, intake, stepper, study_inputs, url_state
 from pages.widgets.services import services
 
 
@@ -133,7 +133,7 @@ def ratings_csv(ratings: Ratings, entries: list[Entry]) -> bytes:
 def results(collection: Collection) -> None:
     ratings = Ratings(collection)
     with st.container():
-        if intake.grade_in_background(collection):
+        if grading_job.keep_going(collection):
             return
     entries = collection.entries(services().model)
     pictures = {entry.key: entry for entry in entries if entry.assessment.picture_size}

@@ -9,6 +9,7 @@ import streamlit as st
 
 from iqa_core.errors import WidegradeError
 from iqa_core.images.clock import parse_time_of_day
+from iqa_core.images.errors import InputError
 from iqa_core.session import export
 from iqa_core.session.assembly import Session, sessions_of
 from iqa_core.session.shots import MAX_PICKS_PER_SLOT, Origin, Settings
@@ -16,7 +17,7 @@ from iqa_core.session.summary_pdf import summary_pdf
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.sessions import correcting, corrections_of, shots_of
-from pages.widgets import chrome, components, intake, session_board, session_frame
+from pages.widgets import chrome, components, grading_job, intake, session_board, session_frame
 from pages.widgets.policy import site_policy
 from pages.widgets.services import services
 from pages.widgets.session_board import Entries
@@ -87,7 +88,7 @@ def injection_input(collection: Collection, session: Session) -> None:
     )
     try:
         entered = parse_time_of_day(text) if text.strip() else None
-    except WidegradeError as error:
+    except InputError as error:
         chrome.plain(str(error), "wg-problem")
         return
     if entered != stored:
@@ -140,7 +141,7 @@ def show(collection: Collection, session: Session, entries: Entries, settings: S
 
 def results(collection: Collection) -> None:
     with st.container():
-        if intake.grade_in_background(collection):
+        if grading_job.keep_going(collection):
             return
     entries = {entry.key: entry for entry in collection.entries(services().model)}
     shots = shots_of(collection, list(entries.values()))

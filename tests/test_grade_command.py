@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -78,6 +79,15 @@ def test_a_wrong_call_exits_with_2_and_changes_nothing(folder, widegrade, argume
     assert status == 2
     assert cause in errors
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+def test_a_pipe_as_out_is_written_to_and_not_replaced(folder, widegrade):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    widegrade("grade", "in/eye.png", "--out", "pipe")
+    assert os.read(reader, 10) == b"path,frame"
+    os.close(reader)
 
 
 def test_help_imports_nothing_heavy():

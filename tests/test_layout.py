@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "iqa_core"
 @pytest.mark.parametrize(
     ("part", "may_import"),
     [
-        ("images", {"errors"}),
+        ("images", set()),
         ("grading", {"errors", "files", "images", "rubric"}),
         ("session", {"errors", "files", "grading", "images", "rubric", "spreadsheet"}),
         ("agreement", {"errors", "grading", "images", "rubric", "spreadsheet"}),

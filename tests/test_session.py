@@ -110,6 +110,11 @@ def test_without_times_no_phase_is_invented(shot):
     assert picks(shots, corrections=Corrections(phases={"2.jpg": Phase.LATE}))["late"] == ["2.jpg"]
 
 
+def test_one_time_on_every_frame_is_no_time(shot):
+    shots = [shot("clean", name=f"7-20200101@100000-R{number}.jpg") for number in range(2)]
+    assert list(picks(shots)) == [None]
+
+
 def test_injection_time_is_entered_or_else_estimated_across_midnight(shot):
     shots = [
         shot("black", name="7-20200101@235950-R1-S.jpg"),

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from iqa_core.cli.arguments import parse
-from iqa_core.errors import WidegradeError
+from iqa_core.errors import USER_ERRORS
 
 DONE, SOME_UNREADABLE, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
 
@@ -24,6 +24,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as when piped into `head`
         sys.stdout = None
         return DONE
-    except (WidegradeError, OSError) as error:
+    except (*USER_ERRORS, OSError) as error:
         print(f"widegrade: {error}", file=sys.stderr)
         return WRONG_CALL

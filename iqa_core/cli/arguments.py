@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import time
 from pathlib import Path
 
-from iqa_core.errors import WidegradeError
 from iqa_core.images.clock import parse_time_of_day
+from iqa_core.images.errors import InputError
 from iqa_core.rubric import ANGIO_NEEDS, FINAL_NEEDS
 
 _EXIT_STATUS = "Exit status: 0 done, 1 done with some files unreadable, 2 wrong call."
@@ -206,7 +206,7 @@ def _label_and_scale(text: str) -> tuple[str, str]:
 def _time_of_day(text: str) -> time:
     try:
         return parse_time_of_day(text)
-    except WidegradeError as error:
+    except InputError as error:
         raise ArgumentTypeError(str(error)) from None
 
 

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
@@ -87,9 +87,9 @@ def _opened(out: Path | None) -> Iterator[TextIO]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         yield sys.stdout
-    else:
-        with (
-            replacing(out) as temporary,
-            temporary.open("w", encoding="utf-8", newline="") as stream,
-        ):
-            yield stream
+        return
+    # A device or a pipe is written to, not replaced.
+    special = out.exists() and not out.is_file()
+    target = nullcontext(out) if special else replacing(out.resolve())
+    with target as path, path.open("w", encoding="utf-8", newline="") as stream:
+        yield stream

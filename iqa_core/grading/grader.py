@@ -99,20 +99,11 @@ class Grader:
             "aspect": np.array(box.aspect(picture.pixels), np.float32),
         }
         said |= self._graphs.run("locate", said)
-        chances = dict(zip(Content, said["content"], strict=True))
-        stranger = (
-            max(_NOT_UWF, key=chances.__getitem__)
-            if sum(chances[c] for c in _NOT_UWF) > 0.5
-            else None
-        )
+        stranger, seen = _recognise(said["content"], overview)
         # A header's kind is believed, but narrow cameras write it too.
         believed = overruled or (picture.header.kind and stranger is Content.OTHER)
         if stranger and not believed:
             return self._refuse(picture, _NOT_UWF[stranger])
-        # A grey picture is nearly always an angiogram: calling it a photograph takes long odds.
-        odds_needed = 20 if _is_grey(overview) else 0.05
-        photograph = chances[Content.COLOUR] > odds_needed * chances[Content.ANGIOGRAM]
-        seen = Kind.COLOUR if photograph else Kind.ANGIOGRAM
         said |= _pole_inputs(picture.pixels, box, said, narrow=stranger is Content.NARROW)
         said |= self._graphs.run("judge", said)
         assessment = self._assess(
@@ -163,8 +154,16 @@ def _declared_refusal(picture: Frame) -> str:
     return ""
 
 
-def _is_grey(pixels: Pixels) -> bool:
-    return bool(np.ptp(pixels[::8, ::8], axis=2).mean() < 1.5)
+def _recognise(content: Floats, overview: Pixels) -> tuple[Content | None, Kind]:
+    """What else the picture is, if not ultra-widefield; and its kind if it is taken as one."""
+    chances = dict(zip(Content, content, strict=True))
+    foreign = sum(chances[other] for other in _NOT_UWF) > 0.5
+    # A grey picture is nearly always an angiogram: calling it a photograph takes long odds.
+    grey = np.ptp(overview[::8, ::8], axis=2).mean() < 1.5
+    photograph = chances[Content.COLOUR] > (20 if grey else 0.05) * chances[Content.ANGIOGRAM]
+    return max(
+        _NOT_UWF, key=chances.__getitem__
+    ) if foreign else None, Kind.COLOUR if photograph else Kind.ANGIOGRAM
 
 
 def _pole_inputs(pixels: Pixels, box: Box, said: Arrays, *, narrow: bool) -> Arrays:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, time
 
-from iqa_core.errors import WidegradeError
+from iqa_core.images.errors import InputError
 
 _DAY_S = 24 * 3600
 
@@ -27,4 +27,4 @@ def parse_time_of_day(text: str) -> time:
                 minute,
                 second,
             )
-    raise WidegradeError("Give the time as hours, minutes and seconds, such as 14:05:30.")
+    raise InputError("Give the time as hours, minutes and seconds, such as 14:05:30.")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
-from iqa_core.errors import WidegradeError
+from iqa_core.images.errors import InputError
 
 IMAGE_SUFFIXES = frozenset(
     [
@@ -17,7 +17,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 
 
-class OutsideRootError(WidegradeError):
+class OutsideRootError(InputError):
     """A path leads out of the folder that may be browsed."""
 
 

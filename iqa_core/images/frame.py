@@ -9,7 +9,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from iqa_core.errors import WidegradeError
+from iqa_core.images.errors import InputError
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -29,7 +29,7 @@ class Kind(StrEnum):
     ANGIOGRAM = "angiogram"
 
 
-class UnreadableImageError(WidegradeError):
+class UnreadableImageError(InputError):
     """A file cannot be read. The message gives the cause and never the file's name."""
 
 

@@ -127,11 +127,13 @@ def _injection(
     for frame, at in clocked:
         if frame.shot.header.elapsed_s is not None:
             return at - timedelta(seconds=frame.shot.header.elapsed_s), Origin.HEADER
-    if len({at for _, at in clocked}) == 1 and len(clocked) > 1:
-        return None  # one time on every frame is the export's, not the camera's
-    if entered is not None and clocked:
+    # A single time, or one time on every frame, may be the export's and not the camera's.
+    ticking = len({at for _, at in clocked}) > 1
+    if entered is not None and (ticking or len(clocked) == 1):
         first = clocked[0][1]
         return first - timedelta(seconds=seconds_since(entered, first)), Origin.USER
+    if not ticking:
+        return None
     for frame, at in clocked:
         if frame.shot.shows_dye and frame.shot.assessment.dye and not frame.left_out:
             return at - timedelta(seconds=_ARRIVAL_S[frame.shot.assessment.dye]), Origin.ESTIMATE

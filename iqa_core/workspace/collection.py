@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -127,10 +127,12 @@ class Collection:
     def add_upload(self, name: str, content: bytes) -> list[str]:
         """Keeps a copy of an image, or of each in a zip. Returns the new files' tokens."""
         return (
-            self.add_zip(name, content) if archive.is_zip(name) else [self._add_copy(name, content)]
+            self._add_zip(name, content)
+            if archive.is_zip(name)
+            else [self._add_copy(name, content)]
         )
 
-    def add_zip(self, name: str, source: Path | bytes) -> list[str]:
+    def _add_zip(self, name: str, source: Path | bytes) -> list[str]:
         try:
             return [
                 self._add_copy(f"{name}/{inner}", content)
@@ -161,23 +163,22 @@ class Collection:
     def _add_failure(self, name: str, error: UnreadableImageError) -> str:
         return self._add(name, problem=str(error), passed_over=passes_over(name, error))
 
-    def add_originals(self, paths: Iterable[Path], *, root: Path | None = None) -> list[str]:
-        """Files stay where they are, named from `root`. One added again is read afresh."""
-        listed = list(paths)
+    def add_originals(self, paths: Sequence[Path], *, root: Path) -> list[str]:
+        """Files stay where they are, except those in a zip. One added again is read afresh."""
+        names = {path: display_name(path.relative_to(root).as_posix()) for path in paths}
+        zips = {path: names.pop(path) for path in paths if archive.is_zip(path.name)}
+        tokens = []
         with self.store.transaction() as database:
             query = "SELECT original, token FROM files WHERE collection = ?"
             known = {row["original"]: row["token"] for row in database.execute(query, (self.id,))}
-            tokens = []
-            for path in listed:
+            for path, name in names.items():
                 original = os.fsencode(path.absolute())
                 if token := known.get(original):
-                    database.execute(
-                        _READ_AFRESH,
-                        (token,),
-                    )
-                name = display_name((path.relative_to(root) if root else path).as_posix())
+                    database.execute(_READ_AFRESH, (token,))
                 tokens.append(token or self._add(name, original=original))
-            return tokens
+        return tokens + [
+            token for path, name in zips.items() for token in self._add_zip(name, path)
+        ]
 
     def _add(
         self,

@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable
 
-from iqa_core.errors import WidegradeError
+from iqa_core.errors import USER_ERRORS
 
 _LOG = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Job:
             work(self.progress)
         except JobStoppedError:
             pass
-        except WidegradeError as error:
+        except USER_ERRORS as error:
             self.error = str(error)
         except Exception as error:
             log_failure(error)

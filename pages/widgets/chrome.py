@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from iqa_core.errors import WidegradeError
+from iqa_core.errors import USER_ERRORS
 from iqa_core.grading.assessment import Assessment, Status
 from iqa_core.grading.card_text import card_markdown
 from iqa_core.workspace import upkeep
@@ -39,7 +39,7 @@ def list_unreadable(named: Sequence[tuple[str, Assessment]]) -> None:
 
 
 def show_failure(error: Exception) -> bool:
-    if isinstance(error, WidegradeError):
+    if isinstance(error, USER_ERRORS):
         plain(str(error), "wg-problem")
     else:
         log_failure(error)

@@ -1,24 +1,24 @@
-"""Bringing images in: uploads, the server's folder, and the job that grades them."""
+"""Bringing images in: the collection that a page works on, and what is added to it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from iqa_core.images import discover
-from iqa_core.images.archive import is_zip
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
-from iqa_core.workspace.jobs import Job
-from pages.widgets.chrome import model_card_button, plain, workspace_button
+from pages.widgets import grading_job
+from pages.widgets.chrome import model_card_button, workspace_button
+from pages.widgets.folder_browser import browse
 from pages.widgets.services import services
 
 Upload = tuple[str, bytes]
-_MAX_LISTED = 2000
-_QUICK_JOB_S = 0.5
 
 
 def current(purpose: str) -> Collection | None:
@@ -66,138 +66,45 @@ def add_uploads(purpose: str, uploads: Iterable[Upload]) -> None:
 
 def _added(collection: Collection, tokens: list[str]) -> None:
     st.session_state[f"just_added/{collection.id}"] = tokens
-    _start(collection)
+    grading_job.start(collection)
     st.rerun()
 
 
+def take_uploads(files: Sequence[UploadedFile]) -> Iterator[Upload]:
+    """Each file is dropped from Streamlit's memory once it has been taken."""
+    context = get_script_run_ctx()
+    for file in files:
+        yield file.name, file.getvalue()
+        if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+    st.session_state["uploads"] = upload_generation() + 1
+
+
+def upload_generation() -> int:
+    """Part of every uploader's key: a new key empties the widget."""
+    return int(st.session_state.get("uploads", 0))
+
+
 def uploaders(purpose: str) -> None:
-    # A new key empties the widgets, which would otherwise hold every file in memory.
-    generation = st.session_state.setdefault("uploads", 0)
     files = st.file_uploader(
         "Drop images here",
         accept_multiple_files=True,
-        key=f"files-{generation}",
+        key=f"files-{upload_generation()}",
         help="JPEG, PNG, TIFF, BMP or DICOM, or a zip of them",
     )
     folder = st.file_uploader(
-        "Or a whole folder", accept_multiple_files="directory", key=f"folder-{generation}"
+        "Or a whole folder", accept_multiple_files="directory", key=f"folder-{upload_generation()}"
     )
     if files or folder:
-        st.session_state["uploads"] += 1
-        add_uploads(purpose, ((upload.name, upload.getvalue()) for upload in [*files, *folder]))
-    if (root := services().images_root) and st.button(
-        "Browse the server", icon=":material/folder_open:", width="stretch"
-    ):
-        _browser(purpose, root)
+        add_uploads(purpose, take_uploads([*files, *folder]))
+    root = services().images_root
+    if root and st.button("Browse the server", icon=":material/folder_open:", width="stretch"):
+        browse(root, partial(_add_browsed, purpose, root))
 
 
-@st.dialog("Choose a folder or files", width="medium")
-def _browser(purpose: str, root: Path) -> None:
-    def go(folder: Path | None) -> None:
-        st.session_state["browsing"] = folder or root
-
-    here = discover.inside(root, st.session_state.get("browsing", root))
-    try:
-        children = discover.children(here, root=root)
-    except OSError as error:
-        children = []
-        plain(f"This folder cannot be listed: {error.strerror}.", "wg-problem")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            "Up",
-            icon=":material/arrow_upward:",
-            disabled=here == root,
-            on_click=go,
-            args=(here.parent,),
-        )
-        plain(discover.display_name(here.relative_to(root.parent)))
-    folders = [child for child in children if child.is_dir()]
-    files = [child for child in children if not child.is_dir()]
-    name_of: Callable[[Path], str] = lambda path: discover.display_name(path.name)  # noqa: E731
-    key = f"subfolder/{discover.display_name(here)}"
-    if folders:
-        st.selectbox(
-            f"Open one of {len(folders):,} subfolders",
-            folders,
-            None,
-            name_of,
-            key=key,
-            on_change=lambda: go(st.session_state[key]),
-        )
-    chosen = (
-        st.multiselect(
-            f"Take only some of its {len(files):,} files",
-            files[:_MAX_LISTED],
-            format_func=name_of,
-            placeholder="All of them",
-        )
-        if files
-        else []
-    )
-    if st.button(
-        "Add the chosen files" if chosen else "Add this folder and its subfolders", type="primary"
-    ):
-        collection = current_or_new(purpose)
-        paths = list(discover.walk(chosen or [here], root=root))
-        tokens = collection.add_originals([p for p in paths if not is_zip(p.name)], root=root)
-        for path in (p for p in paths if is_zip(p.name)):
-            tokens += collection.add_zip(discover.display_name(path.relative_to(root)), path)
-        _added(collection, tokens)
-
-
-def _start(collection: Collection) -> Job:
-    return services().jobs.start(
-        collection.id, partial(collection.grade_waiting, services().grader)
-    )
-
-
-def grade_in_background(collection: Collection) -> int:
-    """Keeps grading going, and shows its progress. Returns how many files are still waiting."""
-    if not collection.waiting(services().model):
-        return 0
-    job = services().jobs.find(collection.id)
-    if job is None or not job.interrupted:
-        job = _start(collection)
-        if not job.progress.done:
-            job.wait(_QUICK_JOB_S)
-    waiting = collection.waiting(services().model)
-    if waiting and job.interrupted:
-        plain(
-            job.error or f"Stopped, with {waiting:,} files to go.",
-            "wg-problem" if job.error else "",
-        )
-        if st.button("Go on grading"):
-            _start(collection)
-            st.rerun()
-    elif waiting:
-        _progress(job, job.progress.done)
-    return waiting
-
-
-@st.fragment(run_every=0.4)
-def _progress(job: Job, shown: int) -> None:
-    progress = job.progress
-    # The page redraws less often as it fills, so that drawing never crowds out grading.
-    if (
-        not job.running
-        or progress.done >= max(shown + 8, 1.25 * shown)
-        or (progress.done and not shown)
-    ):
-        st.rerun()
-    left = progress.time_left_s
-    remaining = (
-        ""
-        if left is None
-        else f", about {left:.0f} s left"
-        if left < 90
-        else f", about {left / 60:.0f} min left"
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(
-            min(1.0, progress.done / max(progress.total, 1)),
-            f"Graded {progress.done:,} of {progress.total:,}{remaining}",
-        )
-        st.button("Stop", on_click=job.stop)
+def _add_browsed(purpose: str, root: Path, paths: list[Path]) -> None:
+    collection = current_or_new(purpose)
+    _added(collection, collection.add_originals(paths, root=root))
 
 
 def welcome(

@@ -5,6 +5,7 @@ Streamlit's own media URLs are served to anyone, so no page uses them for a pati
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -17,7 +18,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from iqa_core.errors import WidegradeError
+from iqa_core.errors import USER_ERRORS
 from iqa_core.grading.overlay import DEFAULT_OPACITY
 from iqa_core.rubric import FIVE_SCALES
 from iqa_core.workspace.collection import File
@@ -79,7 +80,7 @@ def _download(request: Request) -> Response:
 def _respond(make: Callable[[], Encoded | None]) -> Response:
     try:
         encoded = make()
-    except WidegradeError as error:
+    except USER_ERRORS as error:
         return PlainTextResponse(str(error), 410, _PRIVATE)
     except Exception as error:
         log_failure(error)
@@ -123,6 +124,8 @@ class OwnHostOnly:
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    # Streamlit would log a page's error with its message, which may name a patient or a file.
+    logging.getLogger("streamlit.error_util").addFilter(lambda _: False)
     threading.Thread(target=lambda: services().grader.load_explainer(), daemon=True).start()
     yield
     services().jobs.stop_all()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
+from pathlib import PurePath
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +16,7 @@ from iqa_core.agreement.evaluation import Evaluation
 from iqa_core.agreement.report import columns_table, findings_table, frame_csv
 from iqa_core.agreement.sheets import slug
 from iqa_core.errors import WidegradeError
+from iqa_core.files import unique_stems
 from iqa_core.workspace import studies
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.studies import PURPOSE
@@ -40,17 +42,23 @@ def add_tables(tables: Mapping[str, bytes]) -> None:
 
 
 def table_uploader(label: str = "Graders' tables") -> None:
-    generation = st.session_state.setdefault("table-uploads", 0)
     files = st.file_uploader(
         label,
         accept_multiple_files=True,
-        key=f"files-tables-{generation}",
+        key=f"files-tables-{intake.upload_generation()}",
         help="CSV, TSV or Excel. Also a patient table, a table from `widegrade grade`, "
         "or a rubric as JSON.",
     )
     if files:
-        st.session_state["table-uploads"] += 1
-        add_tables({file.name: file.getvalue() for file in files})
+        uploads = [(PurePath(name), content) for name, content in intake.take_uploads(files)]
+        # Each grader may have saved theirs under the same name.
+        stems = unique_stems(name.stem for name, _ in uploads)
+        add_tables(
+            {
+                stem + name.suffix: content
+                for stem, (name, content) in zip(stems, uploads, strict=True)
+            }
+        )
     for problem in st.session_state.get("table-problems", ()):
         chrome.plain(problem, "wg-problem")
 

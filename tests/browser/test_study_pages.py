@@ -9,7 +9,7 @@ def test_from_a_table_to_a_cell_to_its_overlay(url, visit, upload, download, dra
     expect(page.get_by_text("How the columns were read")).to_be_visible()
     page.get_by_text("Add images", exact=True).click()
     upload(
-        page.locator(".st-key-files-0"), {"clear.jpg": drawn(), "blurred.jpg": drawn(blur=0.005)}
+        page.locator(".st-key-files-1"), {"clear.jpg": drawn(), "blurred.jpg": drawn(blur=0.005)}
     )
     expect(page.get_by_text("Raters: g1, g2, widegrade-")).to_be_visible()
     page.get_by_text("This is right").click()

@@ -8,7 +8,7 @@ from argparse import ArgumentParser
 from dataclasses import replace
 from pathlib import Path
 
-from iqa_core.errors import WidegradeError
+from iqa_core.errors import USER_ERRORS
 from iqa_core.grading.card_text import card_markdown
 from iqa_core.grading.grader import Grader
 from iqa_core.grading.model_folder import SHIPPED, write_card
@@ -55,5 +55,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (WidegradeError, OSError) as error:
+    except (*USER_ERRORS, OSError) as error:
         sys.exit(str(error))

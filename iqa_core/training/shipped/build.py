@@ -22,7 +22,7 @@ from iqa_core.grading.network import Network
 from iqa_core.images.frame import Kind
 from iqa_core.rubric import MEASURED_SCALES
 from iqa_core.training.export import write_model
-from iqa_core.training.loop import Schedule, StepReport, fit, load_weights
+from iqa_core.training.loop import Batch, Losses, Schedule, StepReport, fit, load_weights
 from iqa_core.training.shipped import labels, losses
 from iqa_core.training.shipped.card import shipped_card
 from iqa_core.training.shipped.samples import Sampler, batches
@@ -32,70 +32,104 @@ _BATCH_SIZES = {"overview": 10, "pole": 16}
 
 
 @dataclass(frozen=True, kw_only=True)
+class Run:
+    """One stretch of one pass's training."""
+
+    name: str
+    schedule: Schedule
+    after: Run | None = None
+    """A run that follows another refines it."""
+    emphasis: dict[str, float] = field(default_factory=dict)
+    """Factors on some of the losses."""
+
+    @property
+    def title(self) -> str:
+        return self.name + "-refined" * bool(self.after)
+
+    @property
+    def samples(self) -> int:
+        return self.schedule.steps * _BATCH_SIZES[self.name] + (
+            self.after.samples if self.after else 0
+        )
+
+
+RUNS = (
+    Run(
+        name="overview",
+        after=Run(name="overview", schedule=Schedule(steps=3500, peak_rate=1.5e-3)),
+        schedule=Schedule(steps=900, peak_rate=3e-4, seed=1),
+        emphasis={"haze": 5, "dye": 3},
+    ),
+    Run(
+        name="pole",
+        after=Run(name="pole", schedule=Schedule(steps=3600, peak_rate=1e-3)),
+        schedule=Schedule(steps=1800, peak_rate=5e-4, seed=1),
+    ),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     data: Path
     labels: Path
     checkpoints: Path
     splits: tuple[str, ...] = ("train", "tune")
-    schedules: dict[str, Schedule] = field(
-        default_factory=lambda: {
-            "overview": Schedule(steps=3500, peak_rate=1.5e-3),
-            "pole": Schedule(steps=3600, peak_rate=1e-3),
-        }
-    )
 
-    def checkpoint(self, name: str) -> Path:
-        return self.checkpoints / f"{name}.safetensors"
+    def checkpoint(self, run: Run) -> Path:
+        return self.checkpoints / f"{run.title}.safetensors"
 
 
-def train_pass(recipe: Recipe, name: str) -> None:
+def train_pass(recipe: Recipe, run: Run) -> None:
     cv2.setNumThreads(1)
-    torch.set_num_threads(max(1, usable_cores() // len(recipe.schedules)))
+    torch.set_num_threads(max(1, usable_cores() // len(RUNS)))
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    model = getattr(Network(BACKBONE, pretrained=True), name).to(memory_format=torch.channels_last)
-    sampler = Sampler(recipe.data, recipe.labels, splits=recipe.splits)
-    losses_of = getattr(losses, f"{name}_losses")
-    schedule = recipe.schedules[name]
+    model = getattr(Network(BACKBONE, pretrained=not run.after), run.name).to(
+        memory_format=torch.channels_last
+    )
+    if run.after:
+        train_pass(recipe, run.after)
+        load_weights(model, recipe.checkpoint(run.after))
+    sampler = Sampler(recipe.data, recipe.labels, splits=recipe.splits, refining=bool(run.after))
+
+    def losses_of(batch: Batch) -> Losses:
+        plain = getattr(losses, f"{run.name}_losses")(model(batch["view"]), batch)
+        return {name: loss * run.emphasis.get(name, 1) for name, loss in plain.items()}
+
     with tqdm(
-        desc=name, total=schedule.steps, position=list(recipe.schedules).index(name), mininterval=5
+        desc=run.title,
+        total=run.schedule.steps,
+        position=list(_BATCH_SIZES).index(run.name),
+        mininterval=5,
     ) as bar:
 
         def show(report: StepReport) -> None:
             bar.set_postfix(loss=sum(report.losses.values()), refresh=False)
             bar.update(report.done - bar.n)
 
-        fit(
-            model,
-            batches(getattr(sampler, name), _BATCH_SIZES[name]),
-            lambda batch: losses_of(model(batch["view"]), batch),
-            schedule,
-            checkpoint=recipe.checkpoint(name),
-            report=show,
-        )
+        draw = batches(getattr(sampler, run.name), _BATCH_SIZES[run.name])
+        fit(model, draw, losses_of, run.schedule, checkpoint=recipe.checkpoint(run), report=show)
 
 
 def train_passes(recipe: Recipe) -> None:
     # glibc otherwise returns each large tensor to the system, and pays to fault it in again.
     os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2 * 10**9), MALLOC_TRIM_THRESHOLD_=str(4 * 10**9))
-    with ProcessPoolExecutor(len(recipe.schedules), multiprocessing.get_context("spawn")) as pool:
-        for running in [pool.submit(train_pass, recipe, name) for name in recipe.schedules]:
+    with ProcessPoolExecutor(len(RUNS), multiprocessing.get_context("spawn")) as pool:
+        for running in [pool.submit(train_pass, recipe, run) for run in RUNS]:
             running.result()
 
 
 def assemble(recipe: Recipe, folder: Path) -> None:
     """Joins the trained passes, fits the heads to the real labels, and writes the model."""
     network = Network(BACKBONE)
-    for name in recipe.schedules:
-        load_weights(getattr(network, name), recipe.checkpoint(name))
+    for run in RUNS:
+        load_weights(getattr(network, run.name), recipe.checkpoint(run))
     uwf = [x for x in labels.uwf_labels(recipe.data, recipe.labels) if x.split in recipe.splits]
     narrow = labels.deepdrid_labels(recipe.data) + labels.narrow_angiogram_labels(
         recipe.data, recipe.labels
     )
     paths = [x.path for x in uwf] + [x.path for x in narrow if x.split == "train"]
-    steps = {
-        name: schedule.steps * _BATCH_SIZES[name] for name, schedule in recipe.schedules.items()
-    }
+    steps = {run.name: run.samples for run in RUNS}
     training = (
         f"Two passes on `{BACKBONE}` were trained on {sum(not x.thumbnail for x in uwf)} "
         "ultra-widefield images "

@@ -28,9 +28,15 @@ Sample = dict[str, Map | float | int]
 
 
 class Sampler:
-    """Holds the training patients' scenes. It never opens an image of another split."""
+    """Holds the training patients' scenes. It never opens an image of another split.
 
-    def __init__(self, data: Path, labels: Path, *, splits: tuple[str, ...]) -> None:
+    `refining` adds the cases that are most easily taken for one another.
+    """
+
+    def __init__(
+        self, data: Path, labels: Path, *, splits: tuple[str, ...], refining: bool = False
+    ) -> None:
+        self._refining = refining
         self.uwf = [
             label for label in label_files.uwf_labels(data, labels) if label.split in splits
         ]
@@ -81,13 +87,17 @@ class Sampler:
 
     def pole(self, rng: Rng) -> Sample:
         share = rng.random()
-        if share < 0.5:
-            source = self.deepdrid if share < 0.42 else self._narrow_poles
-            scene, defect_rate = _narrow_pole(pick(rng, source), rng), 0.2 if share < 0.42 else 0.5
+        deepdrid_share = 0.55 if self._refining else 0.42
+        if share < deepdrid_share:
+            scene, defect_rate = _narrow_pole(pick(rng, self.deepdrid), rng), 0.2
+        elif share < deepdrid_share + 0.08:
+            scene, defect_rate = _narrow_pole(pick(rng, self._narrow_poles), rng), 0.5
         else:
             scene, defect_rate = self._uwf_pole(rng), 0.6
         if rng.random() < defect_rate:
             self._spoil(scene, rng, obstruction_share=0.25)
+        if self._refining and scene.content is not Content.NARROW and rng.random() < 0.3:
+            harmless.smaller_file(scene, rng)
         untouched = scene.content is Content.NARROW and rng.random() < 0.7
         view = (
             scene.image.clip(0, 255).astype(np.uint8) if untouched else harmless.export(scene, rng)
@@ -116,7 +126,9 @@ class Sampler:
             scene = gaze.nudged(self._overviews[index], rng)
         self._vary(scene, rng)
         state = rng.random()
-        if scene.content is Content.ANGIOGRAM and state < 0.08:
+        if self._refining and rng.random() < 0.3:
+            _look_alike(scene, rng)
+        elif scene.content is Content.ANGIOGRAM and state < 0.08:
             dye.before_dye(scene, rng)
         elif rng.random() < 0.025:
             obstructions.lid(scene, rng.uniform(0.8, 1.2), rng)  # a blink
@@ -198,6 +210,16 @@ def batches(draw: Callable[[Rng], Sample], size: int) -> Callable[[Rng], Batch]:
         return stacked
 
     return batch
+
+
+def _look_alike(scene: Scene, rng: Rng) -> None:
+    """Blur resembles haze. In an angiogram, blur and dim dye also resemble filling or none."""
+    angiogram = scene.content is Content.ANGIOGRAM
+    if angiogram and rng.random() < 0.3:
+        pick(rng, (dye.faint_trace, dye.filling, dye.filling))(scene, rng)
+    else:
+        defects = (veils.blur, veils.blur, veils.haze, *[veils.dim] * (2 * angiogram))
+        pick(rng, defects)(scene, rng.uniform(0.35, 0.95), rng)
 
 
 def _eroded(mask: Map, side: int) -> Map:

@@ -61,6 +61,13 @@ def filling(scene: Scene, rng: Rng) -> None:
     scene.dye = Dye.FILLING
 
 
+def faint_trace(scene: Scene, rng: Rng) -> None:
+    """Light that leaks past the filters can draw the vessels, a few grey levels deep."""
+    peak = max(float(scene.image.max()), 1.0)
+    scene.image = scene.image * (rng.uniform(2, 7) / peak) + rng.uniform(0, 15)
+    _mark_no_dye(scene)
+
+
 def before_dye(scene: Scene, rng: Rng) -> None:
     """Nothing but the sensor's floor and a trace of the eye's own glow; at times pure black."""
     if rng.random() < 0.15:
@@ -69,6 +76,10 @@ def before_dye(scene: Scene, rng: Rng) -> None:
         glow = soften(scene.image, pick(rng, (0.001, 0.01, 0.03)) * scene.field_width_px)
         grain = rng.standard_normal(scene.field.shape, np.float32) * rng.uniform(0, 4)
         scene.image = glow * rng.uniform(0, 0.045) + cv2.merge([grain + rng.uniform(0, 22)] * 3)
+    _mark_no_dye(scene)
+
+
+def _mark_no_dye(scene: Scene) -> None:
     scene.clarity = scene.clarity * 0
     scene.hide(Obstruction.SHADOW, np.ones_like(scene.field))
     scene.dye = Dye.NONE

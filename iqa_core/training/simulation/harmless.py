@@ -110,6 +110,13 @@ def corner_text(scene: Scene, rng: Rng) -> None:
     scene.image = image.astype(np.float32)
 
 
+def smaller_file(scene: Scene, rng: Rng) -> None:
+    """A file with fewer pixels than the network reads. Its size is no fault of the photograph."""
+    scale = rng.uniform(0.42, 0.85)
+    small = cv2.resize(scene.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    scene.image = cv2.resize(small.round(), scene.size, interpolation=cv2.INTER_CUBIC)
+
+
 def export(scene: Scene, rng: Rng) -> Pixels:
     """The picture as a sensor and a file leave it. Noise comes last, so it says nothing of blur."""
     image = scene.image

@@ -23,8 +23,8 @@ _GROUP = "Real angiograms with simulated defects"
 
 def gradable_frames(subject: Subject) -> Iterator[Pixels]:
     """Each has one fault that the rubric allows in a poor frame."""
-    yield probes.lid(subject, 0.8)[0]
-    yield probes.lashes(subject, 0.7)[0]
+    yield probes.lid(subject, 0.3)[0]
+    yield probes.lashes(subject, 0.5)[0]
     yield probes.haze(subject, 0.45)[0]
     yield probes.with_gain(subject, 0.5)[0]
     yield probes.periphery_blur(subject, 1)[0]

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import cv2
@@ -65,22 +66,24 @@ class Subject:
         )
         return np.asarray(cv2.blendLinear(layer, self.pixels, alpha, 1 - alpha), np.uint8), alpha
 
-    def roomier_side(self) -> tuple[float, float]:
-        """The field's edge further from the pole, and how far in it may be covered, in pixels."""
-        pole = (self.disc[1] + self.fovea[1]) / 2 * self.size[1]
+    def margins(self) -> list[tuple[float, float]]:
+        """Above and below: the field's edge, and how far in it may be covered, in pixels."""
+        rows = np.array([self.disc[1], self.fovea[1]]) * self.size[1]
+        clearance = 0.1 * self.width_px
         top, bottom = self.box.top * self.size[1], self.box.bottom * self.size[1]
-        edge = top if pole - top > bottom - pole else bottom
-        return edge, pole + np.sign(edge - pole) * 0.11 * self.width_px
+        sides = ((top, rows.min() - clearance, 1), (bottom, rows.max() + clearance, -1))
+        return [(edge, limit) for edge, limit, inward in sides if (limit - edge) * inward > 0]
 
 
-def _lid_to(subject: Subject, edge: float, tip: float) -> Edit:
-    """A wrinkled lid whose margin is an ellipse that reaches from `edge` to `tip`."""
+def _lids(subject: Subject, reaches: list[tuple[float, float]]) -> Edit:
+    """Wrinkled lids whose margins are ellipses, each reaching from an edge to a tip."""
     width, height = subject.size.tolist()
     mask = Image.new("L", (width, height))
-    far = edge - np.sign(tip - edge) * height
-    ImageDraw.Draw(mask).ellipse(
-        (-1.5 * width, min(far, tip), 2.5 * width, max(far, tip)), fill=255
-    )
+    for edge, tip in reaches:
+        far = edge - np.sign(tip - edge) * height
+        ImageDraw.Draw(mask).ellipse(
+            (-1.5 * width, min(far, tip), 2.5 * width, max(far, tip)), fill=255
+        )
     alpha = np.asarray(mask.filter(ImageFilter.BoxBlur(subject.width_px / 300))) / 255
     wrinkles = np.random.default_rng(subject.seed).uniform(0.7, 1.2, (60, 5)).astype(np.float32)
     colours = (
@@ -96,21 +99,24 @@ def _lid_to(subject: Subject, edge: float, tip: float) -> Edit:
 
 
 def lid(subject: Subject, step: float) -> Edit:
-    edge, limit = subject.roomier_side()
-    return _lid_to(subject, edge, edge + (limit - edge) * (0.4 + 0.6 * step))
+    """The eye narrows from both sides, and stays clear of the pole."""
+    return _lids(
+        subject,
+        [(edge, edge + (limit - edge) * (0.4 + 0.6 * step)) for edge, limit in subject.margins()],
+    )
 
 
 def closing_lid(subject: Subject, share: float) -> Edit:
     top = subject.box.top * subject.size[1]
-    return _lid_to(subject, top, top + share * subject.box.height * subject.size[1])
+    return _lids(subject, [(top, top + share * subject.box.height * subject.size[1])])
 
 
 def lashes(subject: Subject, step: float) -> Edit:
     """Straight tapering spikes. Each step keeps the last one's, longer, and adds more."""
-    edge, limit = subject.roomier_side()
     mask = Image.new("L", subject.size.tolist())
     draw = ImageDraw.Draw(mask)
-    for place, lean, length in np.random.default_rng(subject.seed).random((int(170 * step), 3)):
+    spikes = np.random.default_rng(subject.seed).random((int(170 * step), 3))
+    for (edge, limit), (place, lean, length) in product(subject.margins(), spikes):
         x = (subject.box.left + place * subject.box.width) * subject.size[0]
         tip = edge + (limit - edge) * (0.55 + 0.45 * step) * (0.8 + 0.3 * length)
         half = 0.006 * subject.width_px
