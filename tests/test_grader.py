@@ -82,6 +82,12 @@ def test_a_black_frame_is_a_failed_image(grader, size):
     assert [grade.rank for grade in said.results] == [0] * 6
 
 
+def test_a_black_lid_is_lost_field_and_not_canvas(grader, drawn):
+    pixels = read_frame(drawn()).pixels.copy()
+    pixels[: int(0.38 * len(pixels))] = 0
+    assert grader.grade(jpeg_bytes(pixels, quality=95)).measurements.visible_fraction < 0.75
+
+
 def test_a_blink_is_a_failed_image(grader, drawn):
     said = grader.grade(drawn(lid=1))
     assert (said["final"].level, advise(said).cause) == (0, Cause.BLINK)

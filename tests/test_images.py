@@ -137,6 +137,14 @@ def test_the_field_box_of_a_projected_picture_ignores_corner_text():
     )
 
 
+def test_a_black_lid_does_not_shrink_a_projected_pictures_box():
+    canvas = Image.new("RGB", (1000, 1000))
+    ImageDraw.Draw(canvas).ellipse((130, 195, 875, 810), (60, 50, 0))
+    canvas.paste(0, (0, 0, 1000, 400))
+    box = find_field_box(np.asarray(canvas))
+    assert (box.top, box.bottom) == pytest.approx((0.195, 0.81), abs=0.01)
+
+
 def test_the_field_box_of_a_half_dark_full_frame_is_the_whole():
     pixels = np.zeros((307, 390, 3), np.uint8)
     pixels[150:] = 80

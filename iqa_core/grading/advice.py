@@ -12,7 +12,7 @@ from iqa_core.images.frame import Kind
 from iqa_core.rubric import ANGIO_GRADE, CENTRING, FIELD_OF_VIEW, PERIPHERY, POSTERIOR_POLE
 
 _HAZY = 0.5
-_DARK = {Kind.COLOUR: 0.09, Kind.ANGIOGRAM: 0.11}
+_DARK = {Kind.COLOUR: 0.12, Kind.ANGIOGRAM: 0.11}
 _SHARES = {
     0.1: "a tenth",
     0.15: "a sixth",

@@ -16,6 +16,8 @@ Point = tuple[float, float]
 DETAIL_WIDTH = 960
 _FULL_FRAME_ASPECTS = (1.2, 1.35)
 _PROJECTED_SHARE = 0.68  # the narrowest picture on a projected canvas, as a share of its width
+_ON_AXIS_WIDTH = 0.745
+_PROJECTED_AREA = 0.46  # of its bounding box, as a share of the canvas
 _PROBE_SIDE = 250
 _CANVAS_LEVEL = 2
 
@@ -80,7 +82,24 @@ def find_field_box(pixels: Pixels) -> Box:
     largest = (parts == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.uint8)
     # The opening also rounds the picture's corners; a short regrowth gives them back.
     x, y, w, h = cv2.boundingRect(cv2.dilate(largest, _disc(13)) & lit)
-    return Box(x / _PROBE_SIDE, y / _PROBE_SIDE, (x + w) / _PROBE_SIDE, (y + h) / _PROBE_SIDE)
+    box = Box(x / _PROBE_SIDE, y / _PROBE_SIDE, (x + w) / _PROBE_SIDE, (y + h) / _PROBE_SIDE)
+    return _whole_projection(box) if abs(width - height) <= 1 else box
+
+
+def _whole_projection(box: Box) -> Box:
+    """A projected picture has one area, whatever the gaze. What is missing is black shadow."""
+    if box.width * box.height >= 0.9 * _PROJECTED_AREA:
+        return box
+    width = box.width if box.width >= 0.95 * _PROJECTED_SHARE else _ON_AXIS_WIDTH
+    left, right = _grown(box.left, box.right, width)
+    top, bottom = _grown(box.top, box.bottom, max(box.height, _PROJECTED_AREA / width))
+    return Box(left, top, right, bottom)
+
+
+def _grown(start: float, end: float, length: float) -> tuple[float, float]:
+    """The span of this length that holds the given one and lies nearest the canvas's centre."""
+    start = min(start, max(0.5 - length / 2, end - length))
+    return start, start + length
 
 
 def cut_out(pixels: Pixels, box: Box, size: tuple[int, int]) -> Pixels:

@@ -57,7 +57,7 @@ RUNS = (
     Run(
         name="overview",
         after=Run(name="overview", schedule=Schedule(steps=3500, peak_rate=1.5e-3)),
-        schedule=Schedule(steps=900, peak_rate=3e-4, seed=1),
+        schedule=Schedule(steps=1000, peak_rate=4e-4, seed=1),
         emphasis={"haze": 5, "dye": 3},
     ),
     Run(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from iqa_core.training.shipped.labels import NarrowLabel
 from iqa_core.training.shipped.scenes import clarity_of, drawn_examples, scenes_of
 from iqa_core.training.simulation import dye, gaze, harmless, obstructions, veils
 from iqa_core.training.simulation.scene import Map, Rng, Scene, log_uniform, pick, ramp
-from iqa_core.training.simulation.strangers import stranger
+from iqa_core.training.simulation.strangers import plain_colour, stranger
 
 Sample = dict[str, Map | float | int]
 
@@ -37,6 +38,8 @@ class Sampler:
         self, data: Path, labels: Path, *, splits: tuple[str, ...], refining: bool = False
     ) -> None:
         self._refining = refining
+        # The black that a long shift leaves would be taught as canvas, and a black lid as shadow.
+        self._nudged = partial(gaze.nudged, far=0.02) if refining else gaze.nudged
         self.uwf = [
             label for label in label_files.uwf_labels(data, labels) if label.split in splits
         ]
@@ -76,8 +79,9 @@ class Sampler:
     def overview(self, rng: Rng) -> Sample:
         share = rng.random()
         if share < 0.08:
+            draw = plain_colour if self._refining and share < 0.008 else stranger
             scene = Scene.bare(
-                stranger(rng, OVERVIEW_SIZE), field_width_px=OVERVIEW_SIZE[0], content=Content.OTHER
+                draw(rng, OVERVIEW_SIZE), field_width_px=OVERVIEW_SIZE[0], content=Content.OTHER
             )
         elif share < 0.16:
             scene = self._narrow_overview(rng)
@@ -113,7 +117,7 @@ class Sampler:
         content = Content.ANGIOGRAM if rng.random() < 0.24 else Content.COLOUR
         index = self._choose(rng, content)
         if rng.random() < 0.16:  # real faults are subtler than simulated ones, and need their turn
-            scene = gaze.nudged(self._overviews[index], rng)
+            scene = self._nudged(self._overviews[index], rng)
             harmless.recolour(scene, rng)
             return scene
         if rng.random() < 0.5:
@@ -121,12 +125,12 @@ class Sampler:
             if content is not frame.content:
                 frame.image = cv2.merge([frame.image[..., 1] * rng.uniform(0, 0.3)] * 3)
             scene = gaze.looking_through(self._retinas[index], frame, rng)
-            scene = gaze.nudged(scene, rng) if rng.random() < 0.5 else scene
+            scene = self._nudged(scene, rng) if rng.random() < 0.5 else scene
         else:
-            scene = gaze.nudged(self._overviews[index], rng)
+            scene = self._nudged(self._overviews[index], rng)
         self._vary(scene, rng)
         state = rng.random()
-        if self._refining and rng.random() < 0.3:
+        if self._refining and rng.random() < 0.42:
             _look_alike(scene, rng)
         elif scene.content is Content.ANGIOGRAM and state < 0.08:
             dye.before_dye(scene, rng)
@@ -213,9 +217,12 @@ def batches(draw: Callable[[Rng], Sample], size: int) -> Callable[[Rng], Batch]:
 
 
 def _look_alike(scene: Scene, rng: Rng) -> None:
-    """Blur resembles haze. In an angiogram, blur and dim dye also resemble filling or none."""
+    """Blur resembles haze, a black lid the canvas, and blurred or dim dye its filling."""
     angiogram = scene.content is Content.ANGIOGRAM
-    if angiogram and rng.random() < 0.3:
+    if rng.random() < 0.33:
+        for _ in range(pick(rng, (1, 1, 2))):
+            obstructions.blackout(scene, rng.random(), rng)
+    elif angiogram and rng.random() < 0.3:
         pick(rng, (dye.faint_trace, dye.filling, dye.filling))(scene, rng)
     else:
         defects = (veils.blur, veils.blur, veils.haze, *[veils.dim] * (2 * angiogram))

@@ -33,12 +33,12 @@ def _placement(scene: Scene, rng: Rng, *, zoom: float, degrees: float) -> Map:
     return np.column_stack([linear, centre - linear @ centre])
 
 
-def nudged(scene: Scene, rng: Rng) -> Scene:
-    """The whole picture mirrored or not and moved a little; now and then a long way."""
+def nudged(scene: Scene, rng: Rng, *, far: float = 0.12) -> Scene:
+    """The whole picture mirrored or not and moved a little; now and then by about `far`."""
     matrix = _placement(scene, rng, zoom=0.04, degrees=3)
     if rng.random() < 0.2:
         matrix[1] = np.array([0, 0, scene.size[1]]) - matrix[1]
-    matrix[:, 2] += rng.normal(0, 0.12 if rng.random() < 0.12 else 0.012, 2) * scene.size
+    matrix[:, 2] += rng.normal(0, far if rng.random() < 0.12 else 0.012, 2) * scene.size
     return scene.warped(matrix)
 
 

@@ -97,6 +97,17 @@ def lid(scene: Scene, severity: float, rng: Rng, *, donor: Scene | None = None) 
     scene.hide(Obstruction.LID, alpha)
 
 
+def blackout(scene: Scene, severity: float, rng: Rng) -> None:
+    """An unlit lid. It is as black as a canvas, and must still count as lost field."""
+    angle = pick(rng, (_inward(rng), np.pi / 2, -np.pi / 2, 0, np.pi))
+    x, y = scene.coordinates()
+    along = x * float(np.cos(angle)) + y * float(np.sin(angle))
+    bend = float(pick(rng, (0, 0, 0.3, -0.3))) * (x * x + y * y - along * along - 0.3)
+    alpha = ramp(-0.75 + 1.05 * severity + bend - along, 0, log_uniform(rng, 0.004, 0.1))
+    scene.paint(np.full_like(scene.image, pick(rng, (0, 0, 0, 3, 7))), alpha)
+    scene.hide(Obstruction.SHADOW, alpha)
+
+
 def _lid_surface(donor: Scene, scene: Scene, rng: Rng) -> Map:
     rows, columns = np.nonzero(donor.cover[::4, ::4, 0] * donor.field[::4, ::4] > 0.95)
     spot = rng.integers(len(rows))

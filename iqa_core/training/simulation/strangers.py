@@ -12,7 +12,16 @@ from pydicom.data import get_testdata_file
 from sklearn.datasets import load_sample_images
 
 from iqa_core.images.reader import read_frame
-from iqa_core.training.simulation.scene import Map, Rng, clouds, log_uniform, pick, ramp, soften
+from iqa_core.training.simulation.scene import (
+    Map,
+    Rng,
+    clouds,
+    log_uniform,
+    pick,
+    ramp,
+    soften,
+    tint,
+)
 
 _SCANS = ("CT_small.dcm", "MR_small.dcm", "examples_palette.dcm", "examples_overlay.dcm")
 
@@ -42,6 +51,15 @@ def stranger(rng: Rng, size: tuple[int, int]) -> Map:
         image = image * ramp(np.hypot(x, y), rng.uniform(1, 1.1), 0.95)[..., None]
     image = np.ascontiguousarray(image * log_uniform(rng, 0.5, 1.2), np.float32)
     return soften(image, log_uniform(rng, 0.5, 4)) if rng.random() < 0.3 else image
+
+
+def plain_colour(rng: Rng, size: tuple[int, int]) -> Map:
+    """A sky or a wall: as featureless as a blink, in a colour that no lid has."""
+    blue = rng.uniform(110, 255)
+    return tint(
+        1 + rng.uniform(0, 0.1) * clouds(rng, size, 3),
+        blue * np.array([rng.uniform(0, 0.75), rng.uniform(0.1, 1), 1]),
+    )
 
 
 def _photograph(rng: Rng, size: tuple[int, int]) -> Map:
