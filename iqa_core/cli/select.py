@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,11 +22,10 @@ from iqa_core.images.discover import display_name, walk
 from iqa_core.images.frame import UnreadableImageError
 from iqa_core.images.reader import read_headers
 from iqa_core.session import export
-from iqa_core.session.assembly import sessions_of
+from iqa_core.session.assembly import Session, sessions_of
 from iqa_core.session.shots import Corrections, Settings, Shot
-from iqa_core.spreadsheet import csv_bytes
 from iqa_core.workspace.results import assess_file
-from iqa_core.workspace.store import Store
+from iqa_core.workspace.store import SCRATCH_PREFIX, Store
 
 NamedFile = tuple[str, Path | UnreadableImageError]
 
@@ -41,7 +41,7 @@ def run(options: Namespace) -> int:
     policy, grader = Policy(steered_wanted=options.steered), Grader(options.model)
     with (
         closing(Store(options.workspace)) as store,
-        TemporaryDirectory(dir=store.folder) as unpacked,
+        TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=store.folder) as unpacked,
     ):
         paths = [
             p
@@ -53,48 +53,38 @@ def run(options: Namespace) -> int:
             in_parallel(lambda file: _shots(store, grader, *file), files), len(files)
         )
         shots = [shot for of_file in graded for shot in of_file]
-        sessions = [
-            session
-            for session in sessions_of(shots, settings=settings, policy=policy)
-            if session.frames
-        ]
-        if options.injection is not None:
-            if len(sessions) > 1:
-                raise WidegradeError(
-                    f"--injection is for one session, and there are {len(sessions)}."
-                )
-            entered = Corrections(
-                injections={session.id: options.injection for session in sessions}
-            )
-            sessions = sessions_of(shots, settings=settings, policy=policy, corrections=entered)[:1]
-        contents = dict(export.export_contents(sessions))
-        apart = [s for s in shots if not s.is_angiogram]
-        if apart:
-            rows = (
-                {
-                    "path": s.name,
-                    "frame": s.assessment.frame,
-                    "status": s.assessment.status,
-                    "message": s.assessment.message or "A colour photograph.",
-                }
-                for s in apart
-            )
-            contents["not-considered.csv"] = csv_bytes(("path", "frame", "status", "message"), rows)
-        export.write_folder(contents, options.out)
-    failed = sum(shot.assessment.status is Status.UNREADABLE for shot in shots)
-    summary = (
-        f"{sum(len(s.picks) for s in sessions)} picks in {len(sessions)} sessions, "
-        f"from {len(shots) - len(apart)} angiogram frames."
+        sessions = _sessions(shots, settings, policy, options.injection)
+        apart = [shot for shot in shots if not shot.is_angiogram]
+        export.write_folder(export.export_contents(sessions, apart), options.out)
+    failed = sum(shot.assessment.status is Status.UNREADABLE for shot in apart)
+    picks = sum(len(session.picks) for session in sessions)
+    print(
+        f"Sessions: {len(sessions)}. Angiogram frames: {len(shots) - len(apart)}. Picks: {picks}.",
+        file=sys.stderr,
     )
     if apart:
-        summary += (
-            f" not-considered.csv lists {failed} unreadable and {len(apart) - failed} other "
-            "pictures."
+        print(
+            f"{export.NOT_CONSIDERED} lists {failed} unreadable and {len(apart) - failed} "
+            "other pictures.",
+            file=sys.stderr,
         )
     if any(frame.eye_disputed for session in sessions for frame in session.frames):
-        summary += " Some frames look like the other eye than their header or name says."
-    print(summary, file=sys.stderr)
+        print(
+            "Some frames look like the other eye than their header or name says.", file=sys.stderr
+        )
     return SOME_UNREADABLE if failed else DONE
+
+
+def _sessions(
+    shots: list[Shot], settings: Settings, policy: Policy, injection: time | None
+) -> list[Session]:
+    sessions = [s for s in sessions_of(shots, settings=settings, policy=policy) if s.frames]
+    if injection is None or not sessions:
+        return sessions
+    if len(sessions) > 1:
+        raise WidegradeError(f"--injection is for one session, and there are {len(sessions)}.")
+    entered = Corrections(injections={sessions[0].id: injection})
+    return sessions_of(shots, settings=settings, policy=policy, corrections=entered)[:1]
 
 
 def _unpacking(paths: list[Path], scratch: Path) -> Iterator[NamedFile]:

@@ -8,7 +8,11 @@ from torch.nn import functional
 
 from iqa_core.grading import regions
 from iqa_core.grading.heads import displacement
+from iqa_core.grading.inputs import Content, Dye
 from iqa_core.grading.network import Network
+
+_ANGIOGRAM = [list(Content).index(Content.ANGIOGRAM)]
+_NO_DYE = [list(Dye).index(Dye.NONE)]
 
 
 def _squared_distance(grid: Tensor, point: Tensor, aspect: Tensor) -> Tensor:
@@ -44,15 +48,18 @@ class Locate(nn.Module):
         # The disc is the surer landmark, and the fovea lies about a tenth of the field from it.
         distance = _squared_distance(fovea_logits, disc, aspect).sqrt()
         fovea = _peak(fovea_logits - (((distance - 0.105).abs() - 0.04).relu() / 0.02) ** 2)
+        content, dye = said.content.softmax(1), said.dye.softmax(1)
+        # Sharpened, so that a faint doubt costs no grade. A trace without dye is no landmark.
+        found = (2 * said.found).sigmoid() * (1 - content[:, _ANGIOGRAM] * dye[:, _NO_DYE] ** 2)
         return (
             said.field.sigmoid(),
             said.cover.softmax(1)[:, 1:],
             said.clarity.sigmoid(),
             disc,
             fovea,
-            said.content.softmax(1),
-            said.dye.softmax(1),
-            (2 * said.found).sigmoid(),  # sharpened, so that a faint doubt costs no grade
+            content,
+            dye,
+            found,
             said.haze.sigmoid(),
         )
 

@@ -9,7 +9,7 @@ from iqa_core.images.frame import Eye
 from iqa_core.images.previews import jpeg_bytes
 
 _PICTURES = {
-    "eyelid": DrawnEye(seed=2, lid=0.36, fovea=(0.5, 0.56)),
+    "eyelid": DrawnEye(seed=2, lid=0.52, fovea=(0.5, 0.68)),
     "clear": DrawnEye(seed=1, eye=Eye.LEFT),
     "haze": DrawnEye(seed=3, haze=0.85),
     "blur": DrawnEye(seed=4, eye=Eye.LEFT, blur=0.005),

@@ -13,9 +13,10 @@ from iqa_core import spreadsheet
 from iqa_core.errors import WidegradeError
 from iqa_core.files import replacing, unique_stems
 from iqa_core.session.assembly import Session
+from iqa_core.session.shots import Shot
 from iqa_core.session.summary_pdf import summary_pdf
 
-PICKS = "picks.csv"
+PICKS, NOT_CONSIDERED = "picks.csv", "not-considered.csv"
 COLUMNS = (
     *("patient", "study", "eye", "phase", "path", "frame", "elapsed_s", "angio_grade", "reason"),
     *("eye_from", "time_from", "injection_from", "eye_disputed", "runners_up", "file", "model"),
@@ -24,7 +25,7 @@ Contents = Mapping[str, Path | bytes]
 """By path within the export: an original to copy, or what to write."""
 
 
-def export_contents(sessions: Sequence[Session]) -> Contents:
+def export_contents(sessions: Sequence[Session], apart: Sequence[Shot] = ()) -> Contents:
     """Several sessions get a folder each, so that their files do not mingle."""
     contents: dict[str, Path | bytes] = {}
     rows: list[spreadsheet.Row] = []
@@ -40,6 +41,20 @@ def export_contents(sessions: Sequence[Session]) -> Contents:
             if note := key_object_note(session):
                 contents[f"{folder}key-objects.dcm"] = note
         rows += _rows(session, copies)
+    if apart:
+        causes = (
+            {
+                "path": shot.name,
+                "frame": said.frame,
+                "status": said.status,
+                "message": said.message or "A colour photograph.",
+            }
+            for shot in apart
+            for said in [shot.assessment]
+        )
+        contents[NOT_CONSIDERED] = spreadsheet.csv_bytes(
+            ("path", "frame", "status", "message"), causes
+        )
     return contents | {PICKS: spreadsheet.csv_bytes(COLUMNS, rows)}
 
 

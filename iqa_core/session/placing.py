@@ -151,9 +151,9 @@ def _phase(
         return Phase.PRE_DYE
     if elapsed_s < 0:
         return None
-    still_filling = shot.assessment.dye is Dye.FILLING and elapsed_s < min(
-        filled_s, settings.early_end_s
-    )
+    # A dim or blurred frame can look half filled, so only a gradable one stretches the transit.
+    filling = shot.gradable and shot.assessment.dye is Dye.FILLING
+    still_filling = filling and elapsed_s < min(filled_s, settings.early_end_s)
     if still_filling or elapsed_s < settings.transit_end_s:
         return Phase.TRANSIT
     if elapsed_s < settings.early_end_s:

@@ -14,6 +14,7 @@ import platformdirs
 from iqa_core.errors import WidegradeError
 
 DATABASE = "widegrade.sqlite3"
+SCRATCH_PREFIX = ".widegrade-scratch-"
 _APPLICATION_ID = int.from_bytes(b"WIDE")
 
 # Entry n takes a database from format n to format n + 1. A released entry is never edited.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from iqa_core.workspace.collection import UPLOADS, Collection
-from iqa_core.workspace.store import Store
+from iqa_core.workspace.store import SCRATCH_PREFIX, Store
 
 _Value = TypeVar("_Value")
 
@@ -45,6 +46,8 @@ def delete_everything(store: Store) -> None:
     with store.transaction() as database:
         database.execute("DELETE FROM collections")
         database.execute("DELETE FROM results")
+        for left_by_a_kill in store.folder.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(left_by_a_kill)
     _delete_orphan_copies(store)
 
 
