@@ -2,18 +2,25 @@
 
 import streamlit as st
 
-from pages.widgets import chrome, server
+from pages.widgets import chrome, server, sign_in
+
+_PAGES = ("Grade", "Library", "Capture", "Session", "Agreement", "Rate", "Models")
 
 
 def navigate() -> None:
     chrome.set_up_page()
     pages = [
-        st.Page("pages/grade.py", title="Grade", default=True),
-        st.Page("pages/session.py", title="Session"),
-        st.Page("pages/agreement.py", title="Agreement"),
-        st.Page("pages/rate.py", title="Rate"),
+        st.Page(f"pages/{title.lower()}.py", title=title, default=title == _PAGES[0])
+        for title in _PAGES
     ]
-    st.navigation(pages, position="top").run()
+    if sign_in.may_enter():
+        page = st.navigation([*pages, *sign_in.account_pages()], position="top")
+        chrome.model_trouble()
+        page.run()
+        server.page_drawn.set()
+    else:
+        st.navigation(pages, position="hidden")
+        sign_in.door()
 
 
 app = st.App(

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -27,15 +27,17 @@ def data_folder() -> Path | None:
     return Path(folder) if folder and Path(folder, "uwf_manifest.csv").is_file() else None
 
 
-@contextmanager
-def dashboard(
-    workspace: Path, *options: str, command: Sequence[str] = WIDEGRADE, **popen: Any
-) -> Iterator[str]:
-    """Gives its URL. It is killed at the end, as a power cut would."""
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def dashboard(workspace: Path, *options: str, port: int = 0, **popen: Any) -> Iterator[str]:
+    """Gives its URL. It is killed at the end, as a power cut would."""
+    port = port or free_port()
     arguments = [
-        *command,
+        *WIDEGRADE,
         "--no-browser",
         "--port",
         str(port),

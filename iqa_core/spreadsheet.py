@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TextIO
 
 Row = Mapping[str, object]
@@ -25,16 +27,29 @@ def without_guard(text: str) -> str:
     return text[1:] if re.match(f"'(?:{_FORMULA_START})", text) else text
 
 
-def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def write_csv(
+    stream: TextIO, columns: Sequence[str], rows: Iterable[Row], *, header: bool = True
+) -> None:
     """Writes each row as it comes. The stream must not translate line ends."""
     writer = csv.writer(stream)
-    writer.writerow(map(as_text, columns))
+    if header:
+        writer.writerow(map(as_text, columns))
     for row in rows:
         writer.writerow(as_text(row.get(column)) for column in columns)
 
 
+def csv_pieces(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
+    """A file of any length, a thousand rows at a time."""
+    rows, stream = iter(rows), io.StringIO(newline="")
+    write_csv(stream, columns, ())
+    yield stream.getvalue().encode(FILE_ENCODING)
+    while some := list(islice(rows, 1000)):
+        stream = io.StringIO(newline="")
+        write_csv(stream, columns, some, header=False)
+        yield stream.getvalue().encode()
+
+
 def csv_bytes(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
-    stream = io.StringIO(newline="")
-    write_csv(stream, columns, rows)
-    text = stream.getvalue()
-    return text.encode("ascii" if text.isascii() else FILE_ENCODING)
+    content = b"".join(csv_pieces(columns, rows))
+    plain = content.removeprefix(codecs.BOM_UTF8)
+    return plain if plain.isascii() else content

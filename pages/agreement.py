@@ -11,7 +11,7 @@ from iqa_core.agreement.evaluation import Evaluation
 from iqa_core.agreement.kappas import Kappas
 from iqa_core.agreement.report import Report, frame_csv
 from iqa_core.workspace import studies
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import (
     chrome,
@@ -23,7 +23,6 @@ from pages.widgets import (
     study_inputs,
     url_state,
 )
-from pages.widgets.services import services
 
 VIEWS = ("Tables", "Kappa", "Matrices", "Cut-off", "Cases")
 
@@ -42,20 +41,6 @@ def welcome() -> None:
         intake.earlier(PURPOSE)
 
 
-def loaded(collection: Collection) -> tuple[Evaluation, dict[str, Entry], dict[object, Kappas]]:
-    """Read once for each change of its inputs. The last part keeps kappas already computed."""
-    revision = studies.revision(collection, services().model)
-    if st.session_state.get("study-revision") != revision:
-        with st.spinner("Reading the tables"):
-            st.session_state["study"] = (
-                *studies.evaluation_of(collection, services().grader.card),
-                {},
-            )
-        st.session_state["study-revision"] = revision
-    evaluation, entries, computed = st.session_state["study"]
-    return evaluation, entries, computed
-
-
 def view_choice(collection: Collection, evaluation: Evaluation) -> str:
     setup = studies.setup_of(collection)
     if not evaluation.study.rubric.scales or (setup.tables and not setup.checked):
@@ -64,24 +49,11 @@ def view_choice(collection: Collection, evaluation: Evaluation) -> str:
             type="primary",
             disabled=not evaluation.study.rubric.scales,
         ):
-            with studies.changing_setup(collection) as changed:
-                changed.checked = True
+            studies.confirm_reading(collection)
             st.query_params["view"] = "Kappa"
             st.rerun()
         return "Tables"
-    wanted = st.query_params.get("view", "Kappa")
-    view = wanted if wanted in VIEWS else "Kappa"
-    key = f"view/{view}"
-    st.segmented_control(
-        "View",
-        VIEWS,
-        default=view,
-        required=True,
-        key=key,
-        label_visibility="collapsed",
-        on_change=lambda: st.query_params.update(view=st.session_state[key]),
-    )
-    return view
+    return url_state.view_choice(VIEWS, "Kappa")
 
 
 def report_of(
@@ -123,13 +95,11 @@ def results(collection: Collection) -> None:
             study_inputs.table_uploader()
         with st.expander("Add images"):
             intake.uploaders(PURPOSE)
-        intake.leave_buttons(
-            collection, PURPOSE, "study", "its tables, uploaded copies, ratings and notes"
-        )
+        intake.leave_buttons(collection, PURPOSE, "study", studies.CONTENTS)
     with st.container():
         if grading_job.keep_going(collection):
             return
-    evaluation, entries, computed = loaded(collection)
+    evaluation, entries, computed = study_inputs.loaded(collection)
     if not evaluation.columns:
         st.info("Add a grader's table at the left, or rate these images on the Rate page.")
         return

@@ -7,13 +7,14 @@ from functools import partial
 import streamlit as st
 
 from iqa_core.grading.advice import Policy, Verdict
-from iqa_core.grading.assessment import Status
 from iqa_core.images.examples import example_pictures
-from iqa_core.rubric import FINAL, FIVE_SCALES, GRADES
+from iqa_core.rubric import FINAL
 from iqa_core.workspace.collection import Collection, Entry
-from iqa_core.workspace.listing import Order, grades_csv, listed
-from pages.widgets import chrome, components, grading_job, intake, stepper
-from pages.widgets.grade_cards import badge, grade_cards, kind_control, verdict_card
+from iqa_core.workspace.exports import grades_csv
+from iqa_core.workspace.listing import Order, listed
+from pages.widgets import chrome, components, grading_job, intake, stepper, url_state
+from pages.widgets.grade_cards import badge
+from pages.widgets.image_view import image_view
 from pages.widgets.policy import policy_controls, site_policy
 from pages.widgets.services import services
 
@@ -22,36 +23,19 @@ _TILES_AT_ONCE = 120
 
 
 def filtered(entries: list[Entry], policy: Policy) -> list[Entry]:
+    given = {grade.scale for entry in entries for grade in entry.assessment.results}
+    known = services().card.scales
+    scales = {s.title: s for s in known if s.name in given} or {s.title: s for s in known}
     left, right = st.columns(2, gap="xsmall")
-    order = left.selectbox("Sort", list(Order)) or Order.ADDED
-    scale = right.selectbox("By scale", FIVE_SCALES, FIVE_SCALES.index(FINAL), lambda s: s.title)
-    grades = st.pills("Show only", GRADES, selection_mode="multi")
-    verdict = st.pills(
-        "Verdict", [Verdict.KEEP, Verdict.RETAKE, Verdict.NOT_GRADED], label_visibility="collapsed"
-    )
-    return listed(
-        entries, policy, order=order, scale=scale.name, grades=grades or GRADES, verdict=verdict
-    )
-
-
-def opened_image(collection: Collection, shown: list[Entry], index: int, policy: Policy) -> None:
-    entry = shown[index]
-    picture, words = st.columns([5, 3])
-    with picture:
-        stepper.stepper([other.key for other in shown], index, entry.title)
-        if entry.assessment.status is Status.UNREADABLE:
-            st.info("There is no picture to show. Export the file again and add it.")
-        else:
-            upcoming = [
-                e for e in shown[max(0, index - 1) : index + 2] if e.assessment.picture_size
-            ]
-            components.viewer([entry], upcoming=upcoming, reserve_px=290)
-    with words:
-        verdict_card(entry.assessment, policy)
-        grade_cards(entry.assessment)
-        if entry.assessment.status is not Status.UNREADABLE:
-            kind_control(collection, entry)
-        chrome.model_card_button()
+    with left:
+        order = url_state.select("Sort", "sort", {str(order): order for order in Order})
+    with right:
+        scale = url_state.select("By scale", "scale", scales, default=FINAL.title, clears=("only",))
+    levels = {chrome.literal(str(level)): level for level in scale.levels}
+    grades = url_state.pills("Show only", "only", levels)
+    verdicts = {str(v): v for v in (Verdict.KEEP, Verdict.RETAKE, Verdict.NOT_GRADED)}
+    wanted = url_state.pills("Verdict", "verdict", verdicts, labelled=False)
+    return listed(entries, policy, order=order, scale=scale.name, grades=grades, verdicts=wanted)
 
 
 def results(collection: Collection) -> None:
@@ -69,7 +53,12 @@ def results(collection: Collection) -> None:
     with st.sidebar:
         tally(entries, collection.passed_over(), policy)
         shown = filtered(entries, policy)
-        components.download("Grades as CSV", "grades.csv", partial(grades_csv, entries, policy))
+        components.download(
+            "Grades as CSV",
+            "grades.csv",
+            partial(grades_csv, entries, policy, services().card),
+            streams=True,
+        )
         policy_controls()
         intake.clear_button(collection, "Clear these images", "their uploaded copies and grades")
     if not entries:
@@ -83,7 +72,13 @@ def results(collection: Collection) -> None:
         st.info("No image passes the filters at the left. Clear one to see more.")
         return
     index = stepper.opened_index([entry.key for entry in shown])
-    opened_image(collection, shown, index, policy)
+    image_view(
+        collection,
+        shown[index],
+        policy,
+        heading=partial(stepper.stepper, [entry.key for entry in shown], index, shown[index].title),
+        upcoming=shown[max(0, index - 1) : index + 2],
+    )
     start = max(0, min(index - _TILES_AT_ONCE // 2, len(shown) - _TILES_AT_ONCE))
     tiles = [
         components.tile(e, *badge(e.assessment, policy))
@@ -93,7 +88,9 @@ def results(collection: Collection) -> None:
 
 
 def tally(entries: list[Entry], passed_over: int, policy: Policy) -> None:
-    counts = {verdict.lower(): len(listed(entries, policy, verdict=verdict)) for verdict in Verdict}
+    counts = {
+        verdict.lower(): len(listed(entries, policy, verdicts=[verdict])) for verdict in Verdict
+    }
     counts["passed over (not images)"] = passed_over
     chrome.plain(
         ", ".join(f"{count:,} {words}" for words, count in counts.items() if count), "wg-quiet"

@@ -17,6 +17,7 @@ from iqa_core.workspace.ratings import Grades, Ratings
 from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import chrome, components, grading_job, intake, stepper, study_inputs, url_state
 from pages.widgets.services import services
+from pages.widgets.sign_in import signed_in
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,9 @@ def work(task: Task) -> None:
 
 
 def grader_name(ratings: Ratings) -> str:
+    if ratings.signed_in:
+        chrome.plain(f"Rating as {ratings.signed_in}")
+        return ratings.signed_in
     # Kept outside the widget, which forgets its text when the page is left.
     typed = st.text_input(
         "Your name",
@@ -123,7 +127,7 @@ def scale_choice(collection: Collection) -> list[Scale]:
 
 
 def ratings_csv(ratings: Ratings, entries: list[Entry]) -> bytes:
-    rows = ratings.rows(entries)
+    rows = ratings.rows(entries, signed=True)
     return csv_bytes(
         list(dict.fromkeys(["image", "frame", "grader", *(name for row in rows for name in row)])),
         rows,
@@ -131,7 +135,7 @@ def ratings_csv(ratings: Ratings, entries: list[Entry]) -> bytes:
 
 
 def results(collection: Collection) -> None:
-    ratings = Ratings(collection)
+    ratings = Ratings(collection, signed_in())
     with st.container():
         if grading_job.keep_going(collection):
             return
@@ -149,9 +153,7 @@ def results(collection: Collection) -> None:
             intake.uploaders(PURPOSE)
         chrome.list_unreadable([(entry.title, entry.assessment) for entry in entries])
         components.download("Ratings as CSV", "ratings.csv", lambda: ratings_csv(ratings, entries))
-        intake.leave_buttons(
-            collection, PURPOSE, "study", "its tables, uploaded copies, ratings and notes"
-        )
+        intake.leave_buttons(collection, PURPOSE, "study", studies.CONTENTS)
     if adjudicating:
         disputed = ratings.disputed(scales)
         pictures = {key: entry for key, entry in pictures.items() if key in disputed}

@@ -14,13 +14,14 @@ from iqa_core.session import export
 from iqa_core.session.assembly import Session, sessions_of
 from iqa_core.session.shots import MAX_PICKS_PER_SLOT, Origin, Settings
 from iqa_core.session.summary_pdf import summary_pdf
-from iqa_core.workspace import upkeep
+from iqa_core.workspace import overrides, upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.sessions import correcting, corrections_of, shots_of
 from pages.widgets import chrome, components, grading_job, intake, session_board, session_frame
 from pages.widgets.policy import site_policy
 from pages.widgets.services import services
 from pages.widgets.session_board import Entries
+from pages.widgets.sign_in import signed_in
 
 PURPOSE = "session"
 _WINDOWS = {
@@ -92,10 +93,15 @@ def injection_input(collection: Collection, session: Session) -> None:
         chrome.plain(str(error), "wg-problem")
         return
     if entered != stored:
-        with correcting(collection) as corrections:
+        with (
+            overrides.signed(collection, session.id, "Injection time set", signed_in()),
+            correcting(collection) as corrections,
+        ):
             corrections.injections.pop(session.id, None)
             corrections.injections |= {} if entered is None else {session.id: entered}
         st.rerun()
+    for line in overrides.history(collection, session.id)[-1:]:
+        chrome.plain(line, "wg-quiet")
 
 
 def export_buttons(session: Session, entries: Entries) -> None:

@@ -1,5 +1,6 @@
 import csv
 import io
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,7 @@ from iqa_core import Grader
 from iqa_core.cli import main
 from iqa_core.images.drawn import DrawnEye
 from iqa_core.images.previews import jpeg_bytes
+from iqa_core.spreadsheet import csv_bytes
 from iqa_core.workspace.store import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -72,3 +74,37 @@ def rows():
         return list(csv.DictReader(io.StringIO(text, newline="")))
 
     return parse
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, drawn):
+    """Forty drawn eyes of twenty patients, in four steps of blur, and a writer of their labels."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "images").mkdir()
+    for number in range(40):
+        blur = (0, 0.0012, 0.003, 0.007)[number % 4]
+        (folder / f"images/eye{number}.jpg").write_bytes(drawn(width=640, seed=number, blur=blur))
+
+    def labels(name, columns_of, numbers=range(40)):
+        rows = [{"image": f"eye{n}.jpg", "patient": f"p{n // 2}"} | columns_of(n) for n in numbers]
+        (folder / name).write_bytes(csv_bytes(list(rows[0]), rows))
+        return folder / name
+
+    return SimpleNamespace(images=folder / "images", labels=labels)
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """A timm folder with random weights, so that no test downloads anything."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    folder = tmp_path_factory.mktemp("backbone")
+    torch.manual_seed(0)
+    network = timm.create_model("test_efficientnet")
+    for _ in range(30):  # gives the normalisation its statistics
+        network(torch.randn(2, 3, 64, 64))
+    save_file(network.state_dict(), folder / "model.safetensors")
+    (folder / "config.json").write_text('{"architecture": "test_efficientnet"}')
+    return folder

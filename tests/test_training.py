@@ -22,13 +22,13 @@ def trained(checkpoint=None, die_at=None):
     torch.manual_seed(0)
     model = torch.nn.Linear(1, 1)
 
-    def report(step):
-        if step.done == die_at:
+    def report(share):
+        if round(60 * share) == die_at:
             raise KeyboardInterrupt
 
     fit(
         model,
-        lambda rng: {"x": torch.tensor(rng.normal(size=(8, 1)), dtype=torch.float32)},
+        lambda _, rng: {"x": torch.tensor(rng.normal(size=(8, 1)), dtype=torch.float32)},
         lambda batch: {"error": (model(batch["x"]) - 2 * batch["x"]).square().mean()},
         Schedule(steps=60, peak_rate=0.2, weight_decay=0),
         checkpoint=checkpoint,
@@ -109,7 +109,7 @@ def test_the_recipe_reaches_every_weight(data):
         ("overview", OverviewPass(build.BACKBONE)),
         ("pole", PolePass(build.BACKBONE)),
     ):
-        batch = batches(getattr(sampler, name), 4)(rng)
+        batch = batches(getattr(sampler, name), 4)(0, rng)
         sum(getattr(losses, f"{name}_losses")(model(batch["view"]), batch).values()).backward()
         assert all(weights.grad.isfinite().all() for weights in model.parameters())
 

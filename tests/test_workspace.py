@@ -4,10 +4,11 @@ import threading
 import pytest
 
 from iqa_core.images.frame import Kind, UnreadableImageError
+from iqa_core.progress import JobStoppedError, Progress
 from iqa_core.rubric import FINAL
 from iqa_core.workspace import studies, upkeep
 from iqa_core.workspace.collection import Collection
-from iqa_core.workspace.jobs import Job, Jobs, JobStoppedError, Progress
+from iqa_core.workspace.jobs import Job, Jobs
 from iqa_core.workspace.ratings import Ratings
 from iqa_core.workspace.store import DATABASE, Store, WorkspaceError
 

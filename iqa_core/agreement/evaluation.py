@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from iqa_core.agreement.columns import Column, Role, guess_columns
-from iqa_core.agreement.predictions import holds_predictions, with_model
+from iqa_core.agreement.predictions import holds_predictions, scales_of_model, with_model
 from iqa_core.agreement.ratings import read_study
 from iqa_core.agreement.sheets import Sheet, TableError, slug
 from iqa_core.agreement.study import Finding, Problem, Study
@@ -63,16 +63,17 @@ def evaluate(
     if not offered:
         return Evaluation(study, columns)
     model = offered[0]
-    is_ours = card.model_id in set(model.cells.get("model", [card.model_id]))
-    study = with_model(study, model, trained_on=card.trained_on if is_ours else ())
+    given = rubric or Rubric(())
+    if learned := [s for s in scales_of_model(study, model) if s.name not in given.names]:
+        study = read_study(tables, columns, Rubric((*given, *learned)))
+    study = with_model(study, model)
     notes = [
         Finding(
             Problem.NOT_READ, other.name, "", f"The model's grades are taken from {model.name}."
         )
         for other in offered[1:]
     ]
-    checked = study.model == card.model_id and "sha256" in model.cells
-    if not checked:
+    if "seen_in_training" not in map(slug, model.cells.columns):
         notes.append(
             Finding(
                 Problem.NOTE,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -31,8 +31,25 @@ def sheet_of_rows(name: str, rows: Iterable[Row]) -> Sheet:
     return Sheet(name, "", pd.DataFrame(texts, range(2, len(texts) + 2), dtype=object).fillna(""))
 
 
-def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) -> Study:
-    """Images whose `sha256` is in `trained_on` are kept out of the model's figures."""
+def scales_of_model(study: Study, sheet: Sheet) -> list[Scale]:
+    """Site scales whose probability columns have another order or more levels than the study."""
+    scales = []
+    for scale in study.rubric:
+        start = f"{scale.name}_p_"
+        headers = [h for h in sheet.cells.columns if h.casefold().startswith(start)]
+        found = tuple(levels.level_of(header[len(start) :]) for header in headers)
+        ours = RUBRIC.get(scale.name)
+        if (
+            found != scale.levels
+            and set(found) >= set(scale.levels)
+            and not (ours and found == ours.levels)
+        ):
+            scales.append(levels.scale_with_levels(scale.name, found))
+    return scales
+
+
+def with_model(study: Study, sheet: Sheet) -> Study:
+    """Images that were `seen_in_training` are kept out of the model's figures."""
     spellings = levels.known_names(study.rubric)
     cells = sheet.cells.rename(columns=lambda header: spellings.get(slug(header), slug(header)))
     cells = cells.loc[:, ~cells.columns.duplicated()]
@@ -50,7 +67,7 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
     repeats = Counter(names)
     found[[row >= 0 and repeats[names[row]] > 1 for row in found]] = matching.AMBIGUOUS
     rows = cells.reset_index(drop=True).reindex(found).fillna("").reset_index(drop=True)
-    findings = list(_left_out(study, rows, found, set(trained_on)))
+    findings = list(_left_out(study, rows, found))
     usable = np.ones(len(study), bool)
     usable[[index for index, _ in findings]] = False
     notes = [finding for _, finding in findings]
@@ -76,11 +93,12 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
             notes.append(
                 Finding(Problem.OUT_OF_RANGE, sheet.name, study.images["image"][index], detail)
             )
-        scores[name] = np.where(
-            ranked == MISSING,
-            np.nan,
-            _numbers(rows, [f"{name}_score"], default=ranked[:, None])[:, 0],
-        )
+        headers = [slug(f"{name}_p_{level}") for level in scale.levels]
+        found_chances = _numbers(rows, headers, default=np.eye(len(headers))[ranked])
+        expected = (found_chances @ np.arange(len(headers)))[:, None]
+        if scale.levels == tuple(range(len(headers))) or scale in RUBRIC:  # its score is a rank
+            expected = _numbers(rows, [f"{name}_score"], default=expected)
+        scores[name] = np.where(ranked == MISSING, np.nan, expected[:, 0])
         if name not in study.rubric.names:
             continue
         if study.rubric[name].levels != scale.levels:
@@ -91,9 +109,8 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
             notes.append(Finding(Problem.NOTE, sheet.name, "", detail))
             continue
         ranks[MODEL, name] = ranked
-        headers = [slug(f"{name}_p_{level}") for level in scale.levels]
         if set(headers) <= set(rows):
-            chances[name] = _numbers(rows, headers, default=np.eye(len(headers))[ranked])
+            chances[name] = found_chances
     return replace(
         study,
         images=study.images.assign(picture=rows.get("picture", "")),
@@ -107,10 +124,12 @@ def with_model(study: Study, sheet: Sheet, *, trained_on: Collection[str] = ()) 
 
 def _scale_of_model(study: Study, rows: pd.DataFrame, name: str) -> Scale:
     """Our own table shows by its probability columns that it is on our levels."""
-    if name in RUBRIC.names and (
-        name not in study.rubric.names or f"{name}_p_{RUBRIC[name].levels[-1]}" in rows
+    ours = RUBRIC.get(name)
+    headers = {header for header in rows.columns if header.startswith(f"{name}_p_")}
+    if ours and (
+        name not in study.rubric.names or headers == {f"{name}_p_{x}" for x in ours.levels}
     ):
-        return RUBRIC[name]
+        return ours
     return study.rubric[name]
 
 
@@ -123,17 +142,15 @@ def _numbers(rows: pd.DataFrame, headers: list[str], *, default: Array) -> Array
     return np.where(np.isfinite(numbers), numbers, default)
 
 
-def _left_out(
-    study: Study, rows: pd.DataFrame, found: Array, trained_on: set[str]
-) -> Iterable[tuple[int, Finding]]:
+def _left_out(study: Study, rows: pd.DataFrame, found: Array) -> Iterable[tuple[int, Finding]]:
     blank = [""] * len(rows)
     facts = zip(
         study.images["image"],
         found,
-        *(rows.get(name, blank) for name in ("status", "message", "sha256")),
+        *(rows.get(name, blank) for name in ("status", "message", "seen_in_training")),
         strict=True,
     )
-    for index, (image, row, status, message, sha256) in enumerate(facts):
+    for index, (image, row, status, message, seen) in enumerate(facts):
         if row == matching.AMBIGUOUS:
             problem, detail = (
                 Problem.AMBIGUOUS,
@@ -143,7 +160,7 @@ def _left_out(
             problem, detail = Problem.UNMATCHED, "The model has no image of this name."
         elif status.casefold() not in ("", Status.GRADED):
             problem, detail = Problem.REFUSED, message or status
-        elif sha256.casefold() in trained_on:
+        elif seen.casefold() == "yes":
             problem, detail = (
                 Problem.TRAINED_ON,
                 "The model was trained on it, so it is kept out of the model's figures.",

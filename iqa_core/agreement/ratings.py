@@ -14,7 +14,7 @@ from iqa_core.agreement.columns import Column, Role
 from iqa_core.agreement.matching import Name
 from iqa_core.agreement.sheets import Sheet, TableError, slug
 from iqa_core.agreement.statistics import MISSING, Array
-from iqa_core.agreement.study import CONSENSUS, MODEL, Finding, Problem, Study
+from iqa_core.agreement.study import CONSENSUS, MODEL, NO_PATIENT, Finding, Problem, Study
 from iqa_core.rubric import RUBRIC, Rubric, Scale
 
 MAX_GRADERS = 50
@@ -180,7 +180,7 @@ class _Reader:
                 {
                     "image": self._written,
                     "patient": [
-                        patients.get(i, f"\0{self._written[i]}").casefold() for i in everyone
+                        patients.get(i, NO_PATIENT + self._written[i]).casefold() for i in everyone
                     ],
                     "picture": "",
                 },

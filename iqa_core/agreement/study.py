@@ -15,6 +15,8 @@ from iqa_core.agreement.statistics import MISSING, Array
 from iqa_core.rubric import Rubric, Scale
 
 MODEL, CONSENSUS = "model", "consensus"
+NO_PATIENT = "\0"
+"""Followed by the image's name, it stands in for a patient in the intervals."""
 Pair = tuple[str, str]
 
 
@@ -58,6 +60,11 @@ class Study:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def patient_of(self, index: int) -> str:
+        """Empty where no table names one."""
+        patient: str = self.images["patient"][index]
+        return "" if patient.startswith(NO_PATIENT) else patient
 
     def raters(self, scale: Scale) -> list[str]:
         """Graders, then the model, then the consensus, as far as each has grades on this scale."""

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from iqa_core.cli.arguments import parse
-from iqa_core.errors import USER_ERRORS
+from iqa_core.errors import USER_ERRORS, hush_libraries
 
 DONE, SOME_UNREADABLE, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
-    # These libraries' warnings quote names and header values, which identify patients.
-    warnings.filterwarnings("ignore", module=r"(pydicom|highdicom|PIL|openpyxl)(\.|$)")
+    hush_libraries()
     try:
         return int(import_module(f"{__name__}.{options.command}").run(options))
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""`widegrade app`: starts the dashboard, on this machine alone."""
+"""`widegrade app`: starts the dashboard."""
 
 from __future__ import annotations
 
@@ -14,26 +14,28 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from iqa_core.access import HOW_TO_SET_UP, LOOPBACK, Access
 from iqa_core.cli import DONE
 from iqa_core.errors import WidegradeError
 from iqa_core.grading.model_folder import ModelFolder
 from iqa_core.workspace.store import Store
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _USUAL_PORTS = range(8501, 8600)
 
 
 def run(options: Namespace) -> int:
-    if options.host not in _LOOPBACK:
+    access = Access.read(options.sign_in) if options.sign_in else None
+    if options.host not in LOOPBACK and access is None:
         raise WidegradeError(
-            "The dashboard has no sign-in, so it serves this machine alone. "
-            f"Give --host one of {', '.join(_LOOPBACK)}."
+            f"To serve other machines, the dashboard needs sign-in. {HOW_TO_SET_UP}"
         )
     # A bad model or workspace is reported here, before a browser opens on it.
-    ModelFolder(options.model).verify()
+    if options.model:
+        ModelFolder(options.model).verify()
     Store(options.workspace).close()
     port = _free_port(options.host, options.port)
-    for name in ("workspace", "images", "model"):
+    os.environ.pop("WIDEGRADE_SIGN_IN", None)
+    for name in ("workspace", "images", "model", "sign_in"):
         if folder := getattr(options, name):
             os.environ[f"WIDEGRADE_{name.upper()}"] = str(folder.absolute())
     folder = _dashboard_folder()
@@ -45,9 +47,14 @@ def run(options: Namespace) -> int:
         for section, values in sections.items()
         for key, value in values.items()
     }
-    if not options.no_browser:
+    if access:
+        config["secrets.files"] = [str(options.sign_in.absolute())]
+        config["server.allowedHosts"] = []  # the guard holds every request to the one name
+    address = access.origin if access else f"http://{options.host.replace('::1', '[::1]')}:{port}"
+    print(f"Widegrade is at {address}. Press Ctrl+C to stop it.", file=sys.stderr, flush=True)
+    if not options.no_browser and not access:
         threading.Thread(
-            target=_open_when_listening, args=(options.host, port), daemon=True
+            target=_open_when_listening, args=(options.host, port, address), daemon=True
         ).start()
     import_module("app").app.run(
         config=config | {"server.address": options.host, "server.port": port}
@@ -70,9 +77,9 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise WidegradeError(f"Port {wanted or _USUAL_PORTS[0]} is in use. Choose another with --port.")
 
 
-def _open_when_listening(host: str, port: int) -> None:
+def _open_when_listening(host: str, port: int, address: str) -> None:
     for _ in range(600):
         with suppress(OSError), socket.create_connection((host, port), timeout=1):
-            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            webbrowser.open(address)
             return
         time.sleep(0.1)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import time
 from pathlib import Path
 
 from iqa_core.images.clock import parse_time_of_day
 from iqa_core.images.errors import InputError
+from iqa_core.recipes import Recipe
 from iqa_core.rubric import ANGIO_NEEDS, FINAL_NEEDS
 
 _EXIT_STATUS = "Exit status: 0 done, 1 done with some files unreadable, 2 wrong call."
@@ -33,13 +34,20 @@ def parse(argv: Sequence[str]) -> Namespace:
     server = ArgumentParser(add_help=False)
     server.add_argument(
         "--port",
-        type=_port,
+        type=_whole_number(1, 65535),
         metavar="N",
         default=SUPPRESS,
         help="default: 8501, or the next free one",
     )
     server.add_argument(
-        "--host", metavar="H", default=SUPPRESS, help="a loopback address (default: 127.0.0.1)"
+        "--host", metavar="H", default=SUPPRESS, help="default: 127.0.0.1; others need --sign-in"
+    )
+    server.add_argument(
+        "--sign-in",
+        type=_existing,
+        metavar="FILE",
+        default=SUPPRESS,
+        help="the OpenID Connect settings and the allowed users",
     )
     server.add_argument(
         "--images",
@@ -69,8 +77,15 @@ def parse(argv: Sequence[str]) -> Namespace:
     _grade_options(command("grade", "grade files and folders into a CSV table"))
     _select_options(command("select", "pick the best frames of angiography sessions"))
     _evaluate_options(command("evaluate", "measure agreement between graders, and with the model"))
+    _train_options(command("train", "train a model on your own graders' tables"))
     defaults = Namespace(
-        workspace=None, model=None, port=None, host="127.0.0.1", images=None, no_browser=False
+        workspace=None,
+        model=None,
+        port=None,
+        host="127.0.0.1",
+        images=None,
+        sign_in=None,
+        no_browser=False,
     )
     options = parser.parse_args(argv, defaults)
     options.command = options.command or "app"
@@ -173,16 +188,7 @@ def _evaluate_options(evaluate: ArgumentParser) -> None:
     model.add_argument(
         "--images", type=_folder, default=SUPPRESS, metavar="DIR", help="grade these images instead"
     )
-    evaluate.add_argument(
-        "--rubric", type=_existing, metavar="FILE", help="your own scales' levels, as JSON"
-    )
-    evaluate.add_argument(
-        "--scales",
-        type=lambda text: text.split(","),
-        default=(),
-        metavar="A,B",
-        help="only these scales",
-    )
+    _scale_options(evaluate)
     evaluate.add_argument(
         "--by", action="append", default=[], metavar="COLUMN", help="add subgroups by this column"
     )
@@ -193,6 +199,52 @@ def _evaluate_options(evaluate: ArgumentParser) -> None:
         type=_label_and_scale,
         metavar="LABEL=SCALE",
         help="hold your own label against the model's score on a scale",
+    )
+
+
+def _scale_options(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--rubric", type=_existing, metavar="FILE", help="your own scales' levels, as JSON"
+    )
+    command.add_argument(
+        "--scales",
+        type=lambda text: text.split(","),
+        default=(),
+        metavar="A,B",
+        help="only these scales",
+    )
+
+
+def _train_options(train: ArgumentParser) -> None:
+    train.add_argument("--images", type=_folder, required=True, metavar="DIR")
+    train.add_argument(
+        "--labels",
+        type=_existing,
+        required=True,
+        nargs="+",
+        action="extend",
+        metavar="TABLE",
+        help="graders' tables and any patient table, as for evaluate",
+    )
+    train.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the new model; a killed run resumes"
+    )
+    train.add_argument(
+        "--recipe", choices=list(map(str, Recipe)), default=Recipe.QUICK, help="default: quick"
+    )
+    _scale_options(train)
+    train.add_argument(
+        "--backbone",
+        type=_existing,
+        metavar="PATH",
+        help="a timm model's safetensors file or folder, in place of the download",
+    )
+    train.add_argument("--seed", type=_whole_number(0, 10**6), default=0, metavar="N")
+    train.add_argument(
+        "--epochs", type=_whole_number(1, 10**4), metavar="N", help="in place of the recipe's"
+    )
+    train.add_argument(
+        "--folds", type=_whole_number(1, 5), default=5, metavar="N", help="run only N of the 5"
     )
 
 
@@ -222,7 +274,10 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
-def _port(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 2**16:
-        raise ArgumentTypeError("a port is a number from 1 to 65535")
-    return int(text)
+def _whole_number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise ArgumentTypeError(f"give a whole number from {least} to {most}")
+        return int(text)
+
+    return read

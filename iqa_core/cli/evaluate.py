@@ -10,12 +10,12 @@ from pathlib import Path
 
 from iqa_core.agreement.evaluation import evaluate
 from iqa_core.agreement.kappas import Kappas
-from iqa_core.agreement.levels import read_rubric
 from iqa_core.agreement.predictions import sheet_of_rows
 from iqa_core.agreement.report import Report
-from iqa_core.agreement.sheets import Sheet, TableError, check_table_size, read_sheets, slug
+from iqa_core.agreement.sheets import Sheet, TableError, slug
 from iqa_core.agreement.study import Problem
 from iqa_core.cli import DONE, SOME_UNREADABLE
+from iqa_core.cli.tables import rubric_of, sheets_of
 from iqa_core.files import replacing
 from iqa_core.grading.assessment import Status
 from iqa_core.grading.model_folder import ModelFolder
@@ -23,21 +23,17 @@ from iqa_core.images.discover import display_name, walk
 
 
 def run(options: Namespace) -> int:
-    tables = list(dict.fromkeys(options.tables))
-    namesakes = Counter(path.name for path in tables)
-    sheets = [
-        sheet for path in tables for sheet in _sheets(path, whole_path=namesakes[path.name] > 1)
-    ]
+    sheets = sheets_of(options.tables)
     predictions = None
     if options.predictions:
-        predictions = _sheets(options.predictions)[0]
+        predictions = sheets_of([options.predictions])[0]
     elif options.images:
         predictions = _graded(options)
     evaluation = evaluate(
         sheets,
         card=ModelFolder(options.model).card,
         predictions=predictions,
-        rubric=options.rubric and read_rubric(_content(options.rubric)),
+        rubric=rubric_of(options.rubric),
         only_scales=options.scales,
     )
     against = {slug(label): slug(scale) for label, scale in options.against}
@@ -51,7 +47,7 @@ def run(options: Namespace) -> int:
         against=against,
     )
     files = {options.out / name: content for name, content in report.files().items()}
-    given = {path.resolve() for path in filter(None, [*tables, options.predictions])}
+    given = {path.resolve() for path in filter(None, [*options.tables, options.predictions])}
     for path in given.intersection(map(Path.resolve, files)):
         raise TableError(f"The results would overwrite {path}. Choose another --out.")
     for path, content in files.items():
@@ -78,15 +74,6 @@ def run(options: Namespace) -> int:
     return SOME_UNREADABLE if unreadable else DONE
 
 
-def _content(path: Path) -> bytes:
-    check_table_size(path.name, path.stat().st_size)
-    return path.read_bytes()
-
-
-def _sheets(path: Path, *, whole_path: bool = False) -> list[Sheet]:
-    return read_sheets(display_name(path if whole_path else path.name), _content(path))
-
-
 def _graded(options: Namespace) -> Sheet:
     # ONNX Runtime and OpenCV load only where there are images to grade.
     from iqa_core.cli.progress import with_progress
@@ -102,7 +89,7 @@ def _graded(options: Namespace) -> Sheet:
             in_parallel(lambda path: assess_or_fail(store, grader, path), paths), len(paths)
         )
         rows = [
-            row_of(display_name(path), assessment, sha256=sha256)
+            row_of(display_name(path), assessment, sha256=sha256, card=grader.card)
             for (sha256, assessments), path in zip(graded, paths, strict=True)
             for assessment in assessments
         ]

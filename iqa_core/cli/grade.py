@@ -28,6 +28,8 @@ from iqa_core.images.reader import read_frame
 from iqa_core.workspace.results import assess_or_fail
 from iqa_core.workspace.store import Store
 
+_FILES_WORTH_A_GPU = 300  # starting torch takes as long as a CPU needs for these
+
 
 def run(options: Namespace) -> int:
     out: Path | None = options.out
@@ -35,7 +37,6 @@ def run(options: Namespace) -> int:
         raise WidegradeError(
             "--out names a folder or an image. Give it a file for the table, such as grades.csv."
         )
-    grader = Grader(options.model)
     kind = Kind(options.kind) if options.kind else None
     policy = Policy(
         keep_final=options.keep_final, keep_angio=options.keep_angio, steered_wanted=options.steered
@@ -48,6 +49,7 @@ def run(options: Namespace) -> int:
         paths = [
             path for path in paths if not (path.parent.resolve() == folder and is_overlay(path))
         ]
+    grader = Grader(options.model, gpu=len(paths) >= _FILES_WORTH_A_GPU)
     stems = dict(zip(paths, unique_stems(path.stem for path in paths), strict=True))
     counts: Counter[str] = Counter()
 
@@ -67,12 +69,14 @@ def run(options: Namespace) -> int:
         for (sha256, assessments), path in zip(finished, paths, strict=True):
             counts.update([str(assessment.status) for assessment in assessments] or ["passed over"])
             yield from (
-                table.row_of(display_name(path), assessment, policy, sha256=sha256)
+                table.row_of(
+                    display_name(path), assessment, policy, sha256=sha256, card=grader.card
+                )
                 for assessment in assessments
             )
 
     with closing(Store(options.workspace)) as store, _opened(out) as stream:
-        spreadsheet.write_csv(stream, table.COLUMNS, rows())
+        spreadsheet.write_csv(stream, table.columns_of(grader.card.scales), rows())
     print(
         f"{counts[Status.GRADED]} graded, {counts[Status.NOT_UWF]} not ultra-widefield, "
         f"{counts[Status.UNREADABLE]} unreadable, {counts['passed over']} other files passed over.",

@@ -38,7 +38,7 @@ def run(options: Namespace) -> int:
     settings = Settings(
         picks_per_slot=options.picks, transit_end_s=transit, early_end_s=early, mid_end_s=mid
     )
-    policy, grader = Policy(steered_wanted=options.steered), Grader(options.model)
+    policy, grader = Policy(steered_wanted=options.steered), Grader(options.model, gpu=False)
     with (
         closing(Store(options.workspace)) as store,
         TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=store.folder) as unpacked,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from iqa_core import rubric
-from iqa_core.grading.assessment import Assessment, Measurements
+from iqa_core.grading.assessment import Assessment, Grade, Measurements
 from iqa_core.grading.inputs import Dye, Obstruction, Quadrant
 from iqa_core.images.frame import Kind
 from iqa_core.rubric import ANGIO_GRADE, CENTRING, FIELD_OF_VIEW, PERIPHERY, POSTERIOR_POLE
@@ -35,6 +35,7 @@ class Verdict(StrEnum):
     KEEP = "Keep"
     RETAKE = "Retake"
     NO_DYE = "No dye"
+    NO_VERDICT = "No verdict"
     NOT_GRADED = "Not graded"
 
 
@@ -93,15 +94,20 @@ class Advice:
 
 def advise(assessment: Assessment, policy: Policy = Policy()) -> Advice:
     measured, summary = assessment.measurements, assessment.summary
-    if measured is None or summary is None:
+    if not assessment.results:
         return Advice(verdict=Verdict.NOT_GRADED, text=assessment.message)
+    if measured is None or summary is None:
+        text = (
+            "This model gives its own grades. Advice and landmarks need an ultra-widefield image."
+        )
+        return Advice(verdict=Verdict.NO_VERDICT, text=text)
     if assessment.dye is Dye.NONE and summary.rank == 0:
         return _advice(Verdict.NO_DYE, Cause.NO_DYE, "No dye can be seen")
-    short = _scales_short(assessment, policy)
+    short = _scales_short(assessment, summary, policy)
     steered = f" Steered view: gaze {measured.gaze}." if measured.gaze else ""
     if not short:
         text = rubric.RUBRIC[summary.scale].words(summary.level)
-        if _scales_short(assessment, replace(policy, steered_wanted=False)):
+        if _scales_short(assessment, summary, replace(policy, steered_wanted=False)):
             text = "Good enough apart from centring"
         elif summary.scale == ANGIO_GRADE.name:
             text = f"The angiogram's class is {summary.level}"
@@ -123,19 +129,23 @@ def _advice(verdict: Verdict, cause: Cause, finding: str, note: str = "") -> Adv
     return Advice(verdict=verdict, cause=cause, text=f"{finding}: {_REMEDIES[cause]}.{note}")
 
 
-def _scales_short(assessment: Assessment, policy: Policy) -> list[rubric.Scale]:
+def _scales_short(assessment: Assessment, summary: Grade, policy: Policy) -> list[rubric.Scale]:
     """The scales that are under what keeping asks of them, the furthest first."""
-    angiogram = ANGIO_GRADE.name in assessment.grades
-    needs = (
-        rubric.ANGIO_NEEDS[policy.keep_angio]
-        if angiogram
-        else rubric.FINAL_NEEDS[policy.keep_final]
-    )
-    gaps = {
-        scale: need - assessment[scale.name].score
-        for scale, need in zip(rubric.MEASURED_SCALES, needs, strict=True)
-        if assessment[scale.name].rank < need
-    }
+    if summary.scale == ANGIO_GRADE.name:
+        least, needs = (
+            summary.levels.index(policy.keep_angio),
+            rubric.ANGIO_NEEDS[policy.keep_angio],
+        )
+    else:
+        least, needs = policy.keep_final, rubric.FINAL_NEEDS[policy.keep_final]
+    if summary.rank >= least:
+        return []
+    grades = assessment.measured_grades
+    needed = {s: need for s, need in zip(rubric.MEASURED_SCALES, needs, strict=True) if need}
+    margins = {scale: need - grades[scale].score for scale, need in needed.items()}
+    gaps = {scale: gap for scale, gap in margins.items() if grades[scale].rank < needed[scale]}
+    # A site's graders may fail a picture that meets each need. Its weakest scale is then the cause.
+    gaps = gaps or {max(margins, key=margins.__getitem__): 0.0}
     measured = assessment.measurements
     # Without a landmark, centring is low because of another fault and is no cause itself.
     lost = measured is not None and measured.fovea is None
@@ -207,7 +217,7 @@ def _obstruction(measured: Measurements) -> tuple[Cause, str]:
 
 def merit(assessment: Assessment, policy: Policy = Policy()) -> float:
     """One number from 0 to 4 to rank graded frames by. The weakest scale weighs most."""
-    scores = {scale: assessment[scale.name].score for scale in rubric.MEASURED_SCALES}
+    scores = {scale: grade.score for scale, grade in assessment.measured_grades.items()}
     if policy.steered_wanted:
         del scores[CENTRING]
     weights = {FIELD_OF_VIEW: 1, PERIPHERY: 1, POSTERIOR_POLE: 2, CENTRING: 0.7}

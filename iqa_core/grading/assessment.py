@@ -10,8 +10,8 @@ from types import MappingProxyType
 
 from iqa_core.grading.inputs import Dye, Obstruction, Quadrant
 from iqa_core.images.field import Box, Point
-from iqa_core.images.frame import Eye, Kind
-from iqa_core.rubric import ANGIO_GRADE, FINAL, Level
+from iqa_core.images.frame import Eye, Floats, Kind
+from iqa_core.rubric import ANGIO_GRADE, FINAL, MEASURED_SCALES, Level, Scale
 
 _CLOSE_CALL_RATIO = 0.5
 _STEERED_OFFSET = 0.15
@@ -32,10 +32,19 @@ class Grade:
     scale: str
     levels: tuple[Level, ...]
     probabilities: tuple[float, ...]
+    most_likely: bool = False
+    """Whether the level given is the most likely one, as in the papers' recipes."""
+
+    @classmethod
+    def of(cls, scale: Scale, chances: Floats, *, most_likely: bool = False) -> Grade:
+        rounded = tuple(round(chance, 7) for chance in chances.tolist())
+        return cls(scale.name, scale.levels, rounded, most_likely)
 
     @property
     def rank(self) -> int:
         """The median level's position. On an ordered scale it errs least."""
+        if self.most_likely:
+            return self.probabilities.index(max(self.probabilities))
         return sum(below < 0.5 for below in accumulate(self.probabilities[:-1]))
 
     @property
@@ -43,9 +52,15 @@ class Grade:
         return self.levels[self.rank]
 
     @property
-    def score(self) -> float:
-        """The expected position, which for the five scales is the expected grade."""
+    def expected_rank(self) -> float:
         return sum(rank * chance for rank, chance in enumerate(self.probabilities))
+
+    @property
+    def score(self) -> float:
+        """The expected grade; where the levels are words, the expected rank."""
+        if any(isinstance(level, str) for level in self.levels):
+            return self.expected_rank
+        return sum(float(x) * p for x, p in zip(self.levels, self.probabilities, strict=True))
 
     @property
     def close_call(self) -> Level | None:
@@ -118,6 +133,8 @@ class Assessment:
     kind: Kind | None = None
     header_eye: Eye | None = None
     results: tuple[Grade, ...] = ()
+    displaced: tuple[Grade, ...] = ()
+    """The measuring network's grades on scales whose names a site's model has taken."""
     measurements: Measurements | None = None
     dye: Dye | None = None
 
@@ -128,10 +145,19 @@ class Assessment:
     def grades(self) -> Mapping[str, Grade]:
         return MappingProxyType({grade.scale: grade for grade in self.results})
 
+    def on(self, scale: Scale) -> Grade | None:
+        """The grade on just this scale: a site's namesake may have other levels."""
+        grades = (*self.results, *self.displaced)
+        return next((g for g in grades if (g.scale, g.levels) == (scale.name, scale.levels)), None)
+
     @property
     def summary(self) -> Grade | None:
         """The grade that the verdict rests on: the angiogram class, or else the final grade."""
-        return self.grades.get(ANGIO_GRADE.name) or self.grades.get(FINAL.name)
+        return self.on(ANGIO_GRADE) or self.on(FINAL)
+
+    @property
+    def measured_grades(self) -> dict[Scale, Grade]:
+        return {scale: grade for scale in MEASURED_SCALES if (grade := self.on(scale))}
 
     @property
     def picture_eye(self) -> Eye | None:

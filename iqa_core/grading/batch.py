@@ -11,27 +11,35 @@ from typing import TypeVar
 from iqa_core.grading.assessment import Assessment, Status
 from iqa_core.grading.grader import Grader
 from iqa_core.images.discover import named_as_image
-from iqa_core.images.frame import Kind, NoImageError, UnreadableImageError
-from iqa_core.images.reader import ImageFile, Source, open_image
+from iqa_core.images.frame import Frame, Kind, NoImageError, UnreadableImageError
+from iqa_core.images.reader import Source, open_image
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MAX_WORKERS = 8  # each holds one decoded frame
 
 
-def grade_file(grader: Grader, source: Source, *, kind: Kind | None = None) -> list[Assessment]:
+def grade_file(
+    grader: Grader,
+    source: Source,
+    *,
+    kind: Kind | None = None,
+    on_frame: Callable[[Frame], None] = lambda _: None,
+) -> list[Assessment]:
     """One assessment a frame. A bad frame of a series costs only itself; a bad file raises."""
+    assessments = []
     with open_image(source) as image:
-        return [_grade_frame(grader, image, index, kind) for index in range(len(image))]
-
-
-def _grade_frame(grader: Grader, image: ImageFile, index: int, kind: Kind | None) -> Assessment:
-    try:
-        return grader.grade(image.frame(index, reduced=True), kind=kind)
-    except UnreadableImageError as error:
-        if len(image) == 1:
-            raise
-        return unreadable(grader.card.model_id, str(error), frame=index)
+        for index in range(len(image)):
+            try:
+                frame = image.frame(index, reduced=True)
+            except UnreadableImageError as error:
+                if len(image) == 1:
+                    raise
+                assessments.append(unreadable(grader.card.model_id, str(error), frame=index))
+            else:
+                assessments.append(grader.grade(frame, kind=kind))
+                on_frame(frame)
+    return assessments
 
 
 def unreadable(model: str, cause: str, *, frame: int | None = None) -> Assessment:

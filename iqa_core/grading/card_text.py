@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from iqa_core.grading.model_folder import Figure, ModelCard
@@ -22,6 +23,19 @@ def card_markdown(card: ModelCard) -> str:
         head = "| What | Result | 95% interval | Count | Target |\n|---|---|---|---|---|"
         parts += [f"### {group}", "\n".join([head, *map(_row, figures)])]
     return "\n\n".join(parts) + "\n"
+
+
+def comparison(cards: Sequence[ModelCard]) -> list[dict[str, str]]:
+    """A row for each figure that is defined, and a column for each model."""
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for card in cards:
+        for figure in card.figures:
+            if figure.value is not None:
+                what = figure.what.replace("`", "")
+                row = rows.setdefault((figure.group, what), {"On": figure.group, "Figure": what})
+                interval = " to ".join(f"{end:.2f}" for end in figure.interval or ())
+                row[card.model_id] = f"{figure.value:.3f}" + f" ({interval})" * bool(interval)
+    return [rows[key] for key in sorted(rows, key=lambda key: key[0], reverse=True)]
 
 
 def _row(figure: Figure) -> str:

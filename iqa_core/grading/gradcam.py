@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 import torch
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+from safetensors import SafetensorError
 from safetensors.torch import load
 from torch import Tensor, nn
 
 from iqa_core.grading.heads import Heads
-from iqa_core.grading.model_folder import WEIGHTS, ModelFolder
+from iqa_core.grading.measurer import Reading
+from iqa_core.grading.model_folder import WEIGHTS, ModelFolder, ModelFolderError
+from iqa_core.grading.site.heads import Head, head_for
 from iqa_core.images.field import Box
 from iqa_core.images.frame import Floats
 from iqa_core.rubric import FIVE_SCALES
@@ -21,19 +25,20 @@ from iqa_core.rubric import FIVE_SCALES
 MAP_WIDTH = 384
 # Heat is the grades that a scale would lose if its whole region looked like this place.
 _GRADES_AT_FULL_HEAT = 6.5
-_SMOOTHING_CELLS = 1.5
+_SMOOTHING = 0.027  # of the map's width
 
 
 class _HeadsOverFeatures(nn.Module):
     """Built anew for each call: Grad-CAM's hooks sit on it, so threads must not share one."""
 
-    def __init__(self, heads: Heads, regions: Tensor) -> None:
+    def __init__(self, shortfall: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
         self.features = nn.Identity()
-        self._heads, self._regions = heads, regions
+        self._shortfall = shortfall
+        self.unused = nn.Parameter(torch.zeros(()))  # the package finds the device by a parameter
 
-    def forward(self, evidence: Tensor) -> Tensor:
-        return self._heads.shortfall(self._heads.measure(self.features(evidence), self._regions))
+    def forward(self, features: Tensor) -> Tensor:
+        return self._shortfall(self.features(features))
 
 
 class _UnstretchedGradCAM(GradCAM):  # type: ignore[misc]
@@ -51,32 +56,77 @@ class _UnstretchedGradCAM(GradCAM):  # type: ignore[misc]
         return cams[0]
 
 
+def _cams(shortfall: Callable[[Tensor], Tensor], features: Floats, scales: int) -> Floats:
+    # The package pairs targets with batch items, so each scale gets its own copy.
+    targets = [ClassifierOutputTarget(index) for index in range(scales)]
+    with torch.inference_mode(False), torch.enable_grad():
+        copies = torch.tensor(features).repeat(scales, 1, 1, 1).requires_grad_()
+        model = _HeadsOverFeatures(shortfall)
+        return np.asarray(_UnstretchedGradCAM(model, [model.features])(copies, targets))
+
+
+_Module = TypeVar("_Module", bound=nn.Module)
+
+
+def _loaded(module: _Module, folder: ModelFolder, file: str, prefix: str) -> _Module:
+    try:
+        weights = load(folder.verified(file))
+        module.load_state_dict({name: weights[prefix + name] for name in module.state_dict()})
+    except (KeyError, RuntimeError, SafetensorError) as error:
+        raise ModelFolderError(f"The model's {file} does not fit its card.") from error
+    return module.eval().requires_grad_(False)
+
+
 class Explainer:
     def __init__(self, folder: ModelFolder) -> None:
-        weights = load(folder.verified(WEIGHTS))
-        self.heads = Heads().requires_grad_(False)
-        self.heads.load_state_dict(
-            {name: weights[f"heads.{name}"] for name in self.heads.state_dict()}
-        )
+        self.heads = _loaded(Heads(), folder.measuring, WEIGHTS, "heads.")
+        self._site: dict[str, tuple[tuple[str, ...], Head]] = {}
+        if design := folder.card.design:
+            for stage, member in design.stages.items():
+                head = head_for(design, member, folder.card.rubric)
+                _loaded(head, folder, f"{stage}.safetensors", "head.")
+                self._site[stage] = member.scales, head
 
-    def maps(
-        self, evidence: Floats, regions: Floats, box: Box, picture_size: tuple[int, int]
-    ) -> dict[str, Floats]:
-        # The package pairs targets with batch items, so each scale gets its own copy.
-        targets = [ClassifierOutputTarget(index) for index in range(len(FIVE_SCALES))]
-        with torch.inference_mode(False), torch.enable_grad():
-            features = torch.tensor(evidence).repeat(len(targets), 1, 1, 1).requires_grad_()
-            model = _HeadsOverFeatures(self.heads, torch.tensor(regions)[None])
-            cams = _UnstretchedGradCAM(model, [model.features])(features, targets)
-        return {
-            scale.name: _over_picture(cam / _GRADES_AT_FULL_HEAT, box, picture_size)
-            for scale, cam in zip(FIVE_SCALES, cams, strict=True)
-        }
+    def explain(self, reading: Reading) -> dict[str, Floats]:
+        said, maps = reading.assessment, {}
+        size = said.picture_size or (1, 1)
+        if said.measurements and reading.evidence is not None and reading.regions is not None:
+            regions = torch.tensor(reading.regions)[None]
+            cams = _cams(
+                lambda evidence: self.heads.shortfall(self.heads.measure(evidence, regions)),
+                reading.evidence,
+                len(FIVE_SCALES),
+            )
+            for scale, cam in zip(FIVE_SCALES, cams / _GRADES_AT_FULL_HEAT, strict=True):
+                if said.on(scale) in said.results:
+                    maps[scale.name] = _over_picture(cam, said.measurements.field_box, size)
+        for name, cam in self._site_cams(reading).items():
+            if name in said.grades:
+                heat = _over_picture(cam / (cam.max() + 1e-12), reading.site_box, size)
+                # A free head's logits have no unit, so the peak is the share of the scale lost.
+                lost = 1 - said[name].expected_rank / (len(said[name].levels) - 1)
+                maps[name] = heat * np.float32(min(1, max(0, lost)) / (heat.max() + 1e-12))
+        return maps
+
+    def _site_cams(self, reading: Reading) -> dict[str, Floats]:
+        totals: dict[str, Floats] = {}
+        for stage, features in reading.site_features.items():
+            names, head = self._site[stage]
+            usual = head.usual_features()
+            cams = _cams(
+                lambda unusual, h=head, u=usual: h.shortfall(unusual + u),  # type: ignore[misc]
+                features - usual.numpy(),
+                len(names),
+            )
+            totals |= {name: totals.get(name, 0) + c for name, c in zip(names, cams, strict=True)}
+        return totals
 
 
 def _over_picture(cam: Floats, box: Box, picture_size: tuple[int, int]) -> Floats:
     size = (MAP_WIDTH, max(1, round(MAP_WIDTH * picture_size[1] / picture_size[0])))
-    smooth = cv2.GaussianBlur(cam, (0, 0), _SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT)
+    smooth = cv2.GaussianBlur(
+        cam, (0, 0), _SMOOTHING * cam.shape[1], borderType=cv2.BORDER_CONSTANT
+    )
     x_zoom, y_zoom = size[0] * box.width / cam.shape[1], size[1] * box.height / cam.shape[0]
     matrix = np.array(
         [

@@ -8,12 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from iqa_core import rubric
+from iqa_core.grading.inputs import EVIDENCE_OF, REGION_OF
 
-# Each of the ten measurements is one evidence map, pooled over one region.
-# Evidence: lid, lashes, shadow, glare, unclear periphery, unclear pole, off centre.
-# Regions: field, the four quadrants' outer parts, pole, fovea.
-_EVIDENCE_OF = [0, 1, 2, 3, 4, 4, 4, 4, 5, 6]
-_REGION_OF = [0, 0, 0, 0, 1, 2, 3, 4, 5, 6]
 _SCALE_OF = [0, 0, 0, 0, 1, 1, 1, 1, 2, 3]
 
 CLARITY_SPAN = 4.4
@@ -22,6 +18,7 @@ _GRADES_PER_HIDDEN_SHARE = 5.0
 _GRADES_PER_DISPLACEMENT = 4.5
 # Heads are fitted on pictures that the passes have seen, and would grow too sure of themselves.
 _LEAST_SPREAD = 0.2
+LOGITS_PER_GRADE = 1 / _LEAST_SPREAD
 
 
 def displacement(fovea_offset: Tensor) -> Tensor:
@@ -62,26 +59,30 @@ class Heads(nn.Module):
 
     @staticmethod
     def measure(evidence: Tensor, regions: Tensor) -> Tensor:
-        return (evidence[:, _EVIDENCE_OF] * regions[:, _REGION_OF]).sum((2, 3))
+        return (evidence[:, EVIDENCE_OF] * regions[:, REGION_OF]).sum((2, 3))
 
     def grades_lost(self, measurements: Tensor) -> Tensor:
         return (measurements * self.weight) @ self.membership
 
-    def at_least(self, grades_lost: Tensor) -> Tensor:
-        """P(grade >= 1..4) for each measured scale."""
+    def measured_logits(self, grades_lost: Tensor) -> Tensor:
+        """Of reaching grades 1 to 4 on each measured scale."""
         stretch = (self.cut_log_stretch * self.fitted).exp()
         cuts = self.rubric_cuts * stretch + self.cut_shift * self.fitted
-        spread = _LEAST_SPREAD + self.log_spread.exp()
-        return torch.sigmoid((cuts - grades_lost[:, :, None]) / spread)
+        return (cuts - grades_lost[:, :, None]) / (_LEAST_SPREAD + self.log_spread.exp())
 
-    def forward(self, measurements: Tensor) -> tuple[Tensor, Tensor]:
-        """Probabilities of the five scales' grades, and of the angiogram classes."""
-        measured = self.at_least(self.grades_lost(measurements))
+    def logits(self, measurements: Tensor) -> Tensor:
+        """The same for all the rubric's scales. The angiogram's last place is padding."""
+        measured = self.measured_logits(self.grades_lost(measurements))
         readable = measured[:, 1:3, 0].amax(1)
         final = [readable, *(_all_met(measured, needs) for needs in rubric.FINAL_NEEDS.values())]
         angio = [_all_met(measured, needs) for needs in rubric.ANGIO_NEEDS.values()]
-        five = torch.cat([measured, torch.stack(final, 1)[:, None]], 1)
-        return _exactly(five), _exactly(torch.stack(angio, 1))
+        summaries = torch.stack([torch.stack(final, 1), torch.stack([*angio, angio[-1]], 1)], 1)
+        return torch.cat([measured, summaries], 1)
+
+    def forward(self, measurements: Tensor) -> tuple[Tensor, Tensor]:
+        """Probabilities of the five scales' grades, and of the angiogram classes."""
+        at_least = self.logits(measurements).sigmoid()
+        return exactly(at_least[:, :-1]), exactly(at_least[:, -1, :-1])
 
     def shortfall(self, measurements: Tensor) -> Tensor:
         """Grades lost on each of the five scales: what Grad-CAM explains.
@@ -95,13 +96,13 @@ class Heads(nn.Module):
         return torch.cat([lost, final], 1)
 
 
-def _all_met(at_least: Tensor, needs: tuple[int, ...]) -> Tensor:
+def _all_met(logits: Tensor, needs: tuple[int, ...]) -> Tensor:
     """The weakest need decides, so a summary grade always follows from the four grades shown."""
-    chances = [at_least[:, scale, need - 1] for scale, need in enumerate(needs) if need]
-    return torch.stack(chances, 1).amin(1)
+    met = [logits[:, scale, need - 1] for scale, need in enumerate(needs) if need]
+    return torch.stack(met, 1).amin(1)
 
 
-def _exactly(at_least: Tensor) -> Tensor:
+def exactly(at_least: Tensor) -> Tensor:
     one = torch.ones_like(at_least[..., 0])
     steps = [one, *at_least.unbind(-1), 0 * one]
     return torch.stack([upper - lower for upper, lower in pairwise(steps)], -1).clamp(min=0)

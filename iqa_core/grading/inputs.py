@@ -7,7 +7,7 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from iqa_core.images.field import DETAIL_WIDTH, Box, Point
+from iqa_core.images.field import DETAIL_WIDTH, Box, Point, cut_out
 from iqa_core.images.frame import Floats, Pixels
 
 OVERVIEW_SIZE = (448, 352)
@@ -15,6 +15,13 @@ POLE_SIDE = 256
 POLE_SHARE = POLE_SIDE / DETAIL_WIDTH  # of the field box's width
 NARROW_POLE_SHARE = 0.85  # a conventional photograph is nearly all posterior pole
 MAP_STRIDE = 8
+# Each of the ten measurements is one evidence map, pooled over one region.
+# Evidence: lid, lashes, shadow, glare, unclear periphery, unclear pole, off centre.
+# Regions: field, the four quadrants' outer parts, pole, fovea.
+EVIDENCE_OF = [0, 1, 2, 3, 4, 4, 4, 4, 5, 6]
+REGION_OF = [0, 0, 0, 0, 1, 2, 3, 4, 5, 6]
+MEASUREMENTS = len(EVIDENCE_OF)
+_SHARPENING, _GREATEST_ZOOM_UNDONE = 1.2, 2.3
 
 
 class Content(StrEnum):
@@ -22,6 +29,19 @@ class Content(StrEnum):
     ANGIOGRAM = "angiogram"
     NARROW = "narrow"
     OTHER = "other"
+
+    @property
+    def is_uwf(self) -> bool:
+        return self in (Content.COLOUR, Content.ANGIOGRAM)
+
+    @property
+    def words(self) -> str:
+        return {
+            Content.COLOUR: "ultra-widefield photographs",
+            Content.ANGIOGRAM: "ultra-widefield angiograms",
+            Content.NARROW: "conventional retinal images",
+            Content.OTHER: "pictures of another kind",
+        }[self]
 
 
 class Dye(StrEnum):
@@ -66,7 +86,23 @@ def encode(view: Pixels) -> Floats:
     return planes
 
 
+def measurement_maps(evidence: Floats, regions: Floats) -> Floats:
+    """A map for each measurement, whose mean is that measurement."""
+    return np.asarray(evidence[EVIDENCE_OF] * regions[REGION_OF] * evidence[0].size, np.float32)
+
+
 def pole_window(centre: Point, aspect: float, share: float = POLE_SHARE) -> Box:
     """The square that the pole pass reads, in shares of a field box with this height over width."""
     x, y = centre
     return Box(x - share / 2, y - share / 2 / aspect, x + share / 2, y + share / 2 / aspect)
+
+
+def pole_view(pixels: Pixels, window: Box) -> Pixels:
+    """Enlarging a small file softens it, which is no fault of the photograph, so that is undone."""
+    view = cut_out(pixels, window, (POLE_SIDE,) * 2)
+    zoom = min(POLE_SIDE / (window.width * pixels.shape[1]), _GREATEST_ZOOM_UNDONE)
+    if zoom <= 1:
+        return view
+    amount = _SHARPENING * (zoom - 1)
+    soft = cv2.GaussianBlur(view, (0, 0), 0.5 * zoom)
+    return np.asarray(cv2.addWeighted(view, 1 + amount, soft, -amount, 0), np.uint8)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +12,9 @@ from pathlib import Path
 import msgspec
 
 from iqa_core.errors import WidegradeError
+from iqa_core.files import replacing
 from iqa_core.grading.inputs import OVERVIEW_SIZE, POLE_SIDE
+from iqa_core.grading.site.design import Design
 from iqa_core.images.field import DETAIL_WIDTH
 from iqa_core.rubric import RUBRIC, Rubric
 
@@ -18,7 +22,9 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped_model"
 CARD = "card.json"
 WEIGHTS = "weights.safetensors"
-GRAPHS = {"locate": "locate.onnx", "judge": "judge.onnx"}
+MEASURING_STAGES = ("locate", "judge")
+ANCHOR = "measuring"
+UNFINISHED = ".unfinished"
 _MAX_FILE_BYTES = 1 << 30
 _MAX_CARD_BYTES = 64 << 20
 
@@ -49,6 +55,15 @@ class Figure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Curve:
+    """One network's losses, epoch by epoch."""
+
+    name: str
+    training: tuple[float, ...]
+    validation: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelCard:
     format_version: int
     name: str
@@ -59,6 +74,9 @@ class ModelCard:
     labels_origin: str
     limits: tuple[str, ...]
     training: str
+    design: Design | None = None
+    """None for a measuring network alone, such as the shipped model."""
+    curves: tuple[Curve, ...] = ()
     figures: tuple[Figure, ...] = ()
     figures_method: str = ""
     checksums: dict[str, str]
@@ -67,11 +85,23 @@ class ModelCard:
 
     @cached_property
     def checksum(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self.checksums, order="sorted")).hexdigest()
+        levels = [(scale.name, scale.levels) for scale in self.rubric]
+        decisive = (self.checksums, levels, self.design)
+        return hashlib.sha256(msgspec.json.encode(decisive, order="sorted")).hexdigest()
 
     @property
     def model_id(self) -> str:
         return f"{self.name}-{self.checksum[:8]}"
+
+    @cached_property
+    def learned_from(self) -> frozenset[str]:
+        return frozenset(self.trained_on)
+
+    @cached_property
+    def scales(self) -> Rubric:
+        """Its own scales, then those of ours that the measuring network may supply."""
+        others = (scale for scale in RUBRIC if scale.name not in self.rubric.names)
+        return Rubric((*self.rubric, *others))
 
 
 @dataclass(frozen=True)
@@ -80,8 +110,14 @@ class _Version:
 
 
 class ModelFolder:
-    def __init__(self, path: str | Path | None = None) -> None:
+    def __init__(self, path: str | Path | None = None, card: ModelCard | None = None) -> None:
+        """Training passes the `card` that it has not written yet."""
         self.path = SHIPPED if path is None else Path(path)
+        self.card = card or self._read_card()
+
+    def _read_card(self) -> ModelCard:
+        if (self.path / UNFINISHED).is_dir() and not (self.path / CARD).exists():
+            raise ModelFolderError(f"The training of {self.path} is unfinished. Run it again.")
         text = self._read(CARD, _MAX_CARD_BYTES)
         try:
             version = msgspec.json.decode(text, type=_Version).format_version
@@ -89,15 +125,38 @@ class ModelFolder:
                 raise ModelFolderError(
                     f"The model has format {version}; this Widegrade reads {FORMAT_VERSION}."
                 )
-            self.card = msgspec.json.decode(text, type=ModelCard)
+            card = msgspec.json.decode(text, type=ModelCard)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise ModelFolderError(f"{CARD} is not a Widegrade model card: {error}") from error
-        if self.card.preprocessing != Preprocessing() or self.card.rubric.names != RUBRIC.names:
+        if card.preprocessing != Preprocessing() or not _scales_fit(card):
             raise ModelFolderError("The model needs inputs or scales that this Widegrade lacks.")
+        return card
+
+    @cached_property
+    def measuring(self) -> ModelFolder:
+        """The folder of the network that finds landmarks and tells the kind of picture."""
+        if self.card.design is None:
+            return self
+        if not self.card.design.anchored:
+            return ModelFolder()
+        self.verified(f"{ANCHOR}/{CARD}")
+        return ModelFolder(self.path / ANCHOR)
+
+    def graphs(self) -> Iterator[tuple[str, bytes]]:
+        for stage in MEASURING_STAGES:
+            yield stage, self.measuring.verified(f"{stage}.onnx")
+        for stage in self._members():
+            yield stage, self.verified(f"{stage}.onnx")
 
     def verify(self) -> None:
-        for name in (WEIGHTS, *GRAPHS.values()):
-            self.verified(name)
+        for _ in self.graphs():
+            pass
+        self.measuring.verified(WEIGHTS)
+        for stage in self._members():
+            self.verified(f"{stage}.safetensors")
+
+    def _members(self) -> list[str]:
+        return list(self.card.design.stages) if self.card.design else []
 
     def verified(self, name: str) -> bytes:
         content = self._read(name, _MAX_FILE_BYTES)
@@ -116,5 +175,15 @@ class ModelFolder:
         return file.read_bytes()
 
 
+def _scales_fit(card: ModelCard) -> bool:
+    if card.design is None:
+        return card.rubric.names == RUBRIC.names
+    given = {name for member in card.design.members for name in member.scales}
+    plain = all(re.fullmatch(r"\w+", s.name) and len(s.levels) > 1 for s in card.rubric)
+    anchored_right = not card.design.anchored or given <= set(RUBRIC.names)
+    return bool(given) and given == set(card.rubric.names) and plain and anchored_right
+
+
 def write_card(folder: Path, card: ModelCard) -> None:
-    (folder / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card), indent=1) + b"\n")
+    with replacing(folder / CARD) as temporary:
+        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(card), indent=1) + b"\n")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from PIL import Image
 
 from iqa_core.files import replacing
 from iqa_core.images.frame import Floats, Pixels
-from iqa_core.rubric import FIVE_SCALES
 
 # Blue through magenta to white: none of them occurs in a red-green photograph or a grey angiogram
 # short of glare, and they rise in lightness for readers who cannot tell hues apart.
@@ -50,4 +50,4 @@ def save_overlays(pixels: Pixels, maps: Mapping[str, Floats], folder: Path, stem
 
 
 def is_overlay(path: Path) -> bool:
-    return path.name.endswith(tuple(f".gradcam.{scale.name}.png" for scale in FIVE_SCALES))
+    return bool(re.search(r"\.gradcam\.\w+\.png$", path.name))

@@ -1,12 +1,14 @@
-"""Runs a model's exported graphs on ONNX Runtime, without importing torch."""
+"""Runs a model's networks: their exported graphs on a CPU, without importing torch."""
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping
+from typing import Protocol
 
 import onnxruntime
 
-from iqa_core.grading.model_folder import GRAPHS, ModelFolder
+from iqa_core.grading.model_folder import ModelFolder, ModelFolderError
 from iqa_core.images.frame import Floats
 
 Arrays = dict[str, Floats]
@@ -14,22 +16,40 @@ Arrays = dict[str, Floats]
 onnxruntime.disable_telemetry_events()
 
 
+class Runtime(Protocol):
+    def run(self, stage: str, arrays: Mapping[str, Floats]) -> Arrays:
+        """Arrays of one picture in and out, without a batch axis. Threads may call it at once."""
+
+
+def runtime_for(folder: ModelFolder, *, gpu: bool) -> Runtime:
+    # Asking torch takes seconds, so it is asked only where NVIDIA's driver is installed.
+    if gpu and shutil.which("nvidia-smi"):
+        import torch
+
+        from iqa_core.grading.torch_runtime import TorchRuntime
+
+        if torch.cuda.is_available():
+            return TorchRuntime(folder, "cuda")
+    return Graphs(folder)
+
+
 class Graphs:
-    """Safe to share between threads. Batches get their speed from one thread a picture."""
+    """Batches get their speed from one thread a picture."""
 
     def __init__(self, folder: ModelFolder) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._sessions = {
-            stage: onnxruntime.InferenceSession(
-                folder.verified(file), options, providers=["CPUExecutionProvider"]
-            )
-            for stage, file in GRAPHS.items()
-        }
+        options.log_severity_level = 4
+        self._sessions = {}
+        for stage, graph in folder.graphs():
+            try:
+                self._sessions[stage] = onnxruntime.InferenceSession(
+                    graph, options, providers=["CPUExecutionProvider"]
+                )
+            except Exception as error:  # ONNX Runtime's errors share no base class
+                raise ModelFolderError(f"The model's {stage}.onnx cannot be run.") from error
 
     def run(self, stage: str, arrays: Mapping[str, Floats]) -> Arrays:
-        """Arrays of one picture in and out, without a batch axis."""
         session = self._sessions[stage]
         given = {wanted.name: arrays[wanted.name][None] for wanted in session.get_inputs()}
         results = zip(session.get_outputs(), session.run(None, given), strict=True)

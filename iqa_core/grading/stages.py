@@ -9,10 +9,20 @@ from torch.nn import functional
 from iqa_core.grading import regions
 from iqa_core.grading.heads import displacement
 from iqa_core.grading.inputs import Content, Dye
-from iqa_core.grading.network import Network
+from iqa_core.grading.network import Network, OverviewLogits
 
 _ANGIOGRAM = [list(Content).index(Content.ANGIOGRAM)]
 _NO_DYE = [list(Dye).index(Dye.NONE)]
+
+
+def _with_mirror(view: Tensor) -> Tensor:
+    """Each pass looks both ways, so that a left eye and a right eye are judged alike."""
+    return torch.cat([view, view.flip(-1)])
+
+
+def _mirror_mean(said: Tensor) -> Tensor:
+    plain, mirrored = said.chunk(2)
+    return (plain + (mirrored.flip(-1) if said.dim() == 4 else mirrored)) / 2
 
 
 def _squared_distance(grid: Tensor, point: Tensor, aspect: Tensor) -> Tensor:
@@ -42,7 +52,7 @@ class Locate(nn.Module):
         self.overview = network.overview
 
     def forward(self, overview: Tensor, aspect: Tensor) -> tuple[Tensor, ...]:
-        said = self.overview(overview)
+        said = OverviewLogits(*map(_mirror_mean, self.overview(_with_mirror(overview))))
         disc_logits, fovea_logits = said.landmarks.split(1, 1)
         disc = _peak(disc_logits)
         # The disc is the surer landmark, and the fovea lies about a tenth of the field from it.
@@ -95,7 +105,7 @@ class Judge(nn.Module):
         in_rim = wedges * (4 * rim).clamp(max=1)
         quadrants = in_rim / regions.total(in_rim * rim)
 
-        pole_loss = 1 - found * self.pole(pole).sigmoid()
+        pole_loss = 1 - found * _mirror_mean(self.pole(_with_mirror(pole)).sigmoid())
         weights = regions.pole_weights(pole_loss)
         fade = (3 * weights / weights.amax((2, 3), keepdim=True)).clamp(max=1)
         placed = _placed(torch.cat([pole_loss * fade, weights, fade], 1), window, field)

@@ -5,22 +5,29 @@ from __future__ import annotations
 from iqa_core.grading.advice import Policy, advise
 from iqa_core.grading.assessment import Assessment
 from iqa_core.grading.inputs import Quadrant
-from iqa_core.rubric import RUBRIC
+from iqa_core.grading.model_folder import ModelCard
+from iqa_core.rubric import Rubric
 
-COLUMNS = (
-    *("path", "frame", "status", "message", "kind", "eye"),
-    *(column for scale in RUBRIC for column in (scale.name, f"{scale.name}_score")),
-    *("verdict", "cause", "advice", "close_calls", "dye", "gaze", "visible_fraction"),
-    *("disc_x", "disc_y", "fovea_x", "fovea_y"),
-    *(f"clear_{quadrant}" for quadrant in Quadrant),
-    *(f"{scale.name}_p_{level}" for scale in RUBRIC for level in scale.levels),
-    "sha256",
-    "model",
-)
+
+def columns_of(rubric: Rubric) -> tuple[str, ...]:
+    return (
+        *("path", "frame", "status", "message", "kind", "eye"),
+        *(column for scale in rubric for column in (scale.name, f"{scale.name}_score")),
+        *("verdict", "cause", "advice", "close_calls", "dye", "gaze", "visible_fraction"),
+        *("disc_x", "disc_y", "fovea_x", "fovea_y"),
+        *(f"clear_{quadrant}" for quadrant in Quadrant),
+        *(f"{scale.name}_p_{level}" for scale in rubric for level in scale.levels),
+        *("sha256", "seen_in_training", "model"),
+    )
 
 
 def row_of(
-    path: str, assessment: Assessment, policy: Policy = Policy(), *, sha256: str | None = None
+    path: str,
+    assessment: Assessment,
+    policy: Policy = Policy(),
+    *,
+    sha256: str | None,
+    card: ModelCard,
 ) -> dict[str, object]:
     row: dict[str, object] = {
         "path": path,
@@ -31,21 +38,21 @@ def row_of(
         "eye": assessment.eye,
         "dye": assessment.dye,
         "sha256": sha256,
+        "seen_in_training": "yes" if sha256 in card.learned_from else "no",
         "model": assessment.model,
     }
-    measured = assessment.measurements
-    if measured is None:
+    if not assessment.results:
         return row
     for grade in assessment.results:
         row |= {grade.scale: grade.level, f"{grade.scale}_score": round(grade.score, 4)}
         chances = zip(grade.levels, grade.probabilities, strict=True)
         row |= {f"{grade.scale}_p_{level}": round(chance, 4) for level, chance in chances}
-    for name, point in (("disc", measured.disc), ("fovea", measured.fovea)):
-        row |= dict(zip((f"{name}_x", f"{name}_y"), point or (), strict=False))
-    row |= {
-        f"clear_{side}": clear
-        for side, clear in zip(Quadrant, measured.quadrant_clarity, strict=True)
-    }
+    if measured := assessment.measurements:
+        for name, point in (("disc", measured.disc), ("fovea", measured.fovea)):
+            row |= dict(zip((f"{name}_x", f"{name}_y"), point or (), strict=False))
+        clarity = zip(Quadrant, measured.quadrant_clarity, strict=True)
+        row |= {f"clear_{side}": clear for side, clear in clarity}
+        row |= {"gaze": measured.gaze, "visible_fraction": measured.visible_fraction}
     advice = advise(assessment, policy)
     close = (
         f"{g.scale} {g.level} or {g.close_call}"
@@ -57,6 +64,4 @@ def row_of(
         "cause": advice.cause,
         "advice": str(advice),
         "close_calls": "; ".join(close),
-        "gaze": measured.gaze,
-        "visible_fraction": measured.visible_fraction,
     }

@@ -36,6 +36,15 @@ def display_name(path: str | PurePath) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
+def stamp_of(path: str | PurePath) -> str:
+    """Changes whenever a file does, even if its time is set back. Empty if it is not there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def inside(root: Path, path: str | Path) -> Path:
     """`path` under `root`, with links and `..` resolved."""
     resolved = Path(os.path.realpath(root / path))
@@ -47,7 +56,11 @@ def inside(root: Path, path: str | Path) -> Path:
 def children(folder: Path, *, root: Path | None = None) -> list[Path]:
     """A folder's entries in natural order, without links that leave `root`."""
     entries = sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name))
-    return [entry for entry in entries if root is None or _stays_in(root, entry)]
+    return [
+        entry
+        for entry in entries
+        if root is None or not _may_lead_away(entry) or _stays_in(root, entry)
+    ]
 
 
 def walk(paths: Iterable[Path], *, root: Path | None = None) -> Iterator[Path]:
@@ -67,6 +80,10 @@ def walk(paths: Iterable[Path], *, root: Path | None = None) -> Iterator[Path]:
             is_folder = False
         if not is_folder:
             yield path
+
+
+def _may_lead_away(entry: Path) -> bool:
+    return os.path.islink(entry) or (os.name == "nt" and os.path.isdir(entry))  # a junction may
 
 
 def _stays_in(root: Path, entry: Path) -> bool:

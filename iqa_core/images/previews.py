@@ -18,6 +18,10 @@ def field_preview(pixels: Pixels, longest_side: int) -> Pixels:
     return cut_out(pixels, box, (max(1, round(width)), max(1, round(width * aspect))))
 
 
+def thumbnail_of(pixels: Pixels) -> bytes:
+    return jpeg_bytes(field_preview(pixels, 400), quality=80)
+
+
 def jpeg_bytes(pixels: Pixels, *, quality: int) -> bytes:
     stream = io.BytesIO()
     Image.fromarray(pixels).save(stream, "JPEG", quality=quality, subsampling=0)

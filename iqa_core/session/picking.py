@@ -10,7 +10,7 @@ import numpy as np
 
 from iqa_core.grading.advice import Policy, advise, merit
 from iqa_core.images.frame import Eye
-from iqa_core.rubric import MEASURED_SCALES, POSTERIOR_POLE
+from iqa_core.rubric import POSTERIOR_POLE
 from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Phase
 
@@ -165,12 +165,13 @@ def _reason(ranked: list[PlacedFrame], chosen: Sequence[str]) -> str:
         finding = advise(best).text.partition(":")[0]
         return f"No gradable frame. This is the least bad of {len(ranked)}. {finding}."
     visible = int(100 * best.measurements.visible_fraction) if best.measurements else 0
-    facts = f"{visible}% of the field visible, pole {best[POSTERIOR_POLE.name].level} of 4."
+    facts = (
+        f"{visible}% of the field visible, pole {best.measured_grades[POSTERIOR_POLE].level} of 4."
+    )
     if len(ranked) == 1 or not ranked[1].shot.gradable:
         return f"The only gradable frame of {len(ranked)}: {facts}"
-    leads = {
-        s: best[s.name].score - ranked[1].shot.assessment[s.name].score for s in MEASURED_SCALES
-    }
+    next_best = ranked[1].shot.assessment.measured_grades
+    leads = {s: grade.score - next_best[s].score for s, grade in best.measured_grades.items()}
     scale = max(leads, key=leads.__getitem__)
     margin = (
         f"better {scale.title.lower()} than" if leads[scale] >= _CLEAR_LEAD else "barely ahead of"

@@ -47,7 +47,7 @@ class Shot:
 
     @property
     def is_angiogram(self) -> bool:
-        return self.assessment.kind is Kind.ANGIOGRAM
+        return self.assessment.kind is Kind.ANGIOGRAM and self.assessment.measurements is not None
 
     @property
     def gradable(self) -> bool:

@@ -13,8 +13,9 @@ from torch import Tensor
 
 from iqa_core.files import sha256_of
 from iqa_core.grading.inputs import OVERVIEW_SIZE, POLE_SIDE
-from iqa_core.grading.model_folder import GRAPHS, WEIGHTS, ModelCard, write_card
+from iqa_core.grading.model_folder import MEASURING_STAGES, WEIGHTS, ModelCard, write_card
 from iqa_core.grading.network import Network
+from iqa_core.grading.site.members import Member
 from iqa_core.grading.stages import Judge, Locate
 
 
@@ -29,13 +30,16 @@ def write_model(network: Network, card: ModelCard, folder: Path) -> None:
         "pole": torch.zeros(1, 4, POLE_SIDE, POLE_SIDE),
         "window": torch.tensor([[0.4, 0.3, 0.6, 0.7]]),
     }
-    examples |= _export(Locate(network), examples, folder / GRAPHS["locate"])
-    _export(Judge(network), examples, folder / GRAPHS["judge"])
-    checksums = {name: sha256_of(folder / name) for name in (WEIGHTS, *GRAPHS.values())}
+    examples |= export_graph(Locate(network), examples, folder / "locate.onnx")
+    export_graph(Judge(network), examples, folder / "judge.onnx")
+    files = (WEIGHTS, *(f"{stage}.onnx" for stage in MEASURING_STAGES))
+    checksums = {name: sha256_of(folder / name) for name in files}
     write_card(folder, replace(card, checksums=checksums))
 
 
-def _export(stage: Locate | Judge, examples: dict[str, Tensor], path: Path) -> dict[str, Tensor]:
+def export_graph(
+    stage: Locate | Judge | Member, examples: dict[str, Tensor], path: Path
+) -> dict[str, Tensor]:
     given = tuple(examples[name] for name in stage.inputs)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(

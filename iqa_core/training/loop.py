@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from iqa_core.errors import WidegradeError
@@ -20,6 +21,7 @@ from iqa_core.files import replacing
 
 Batch = Mapping[str, Tensor]
 Losses = dict[str, Tensor]
+_GRADIENT_LIMIT = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,8 @@ class Schedule:
     warmup_share: float = 0.04
     final_rate: float = 1e-6
     weight_decay: float = 0.02
+    clips: bool = True
+    """Whether to limit the gradient's norm."""
     seed: int = 0
 
     def rate(self, step: int) -> float:
@@ -41,11 +45,22 @@ class Schedule:
         return self.final_rate + (self.peak_rate - self.final_rate) * decay
 
 
-@dataclass(frozen=True)
-class StepReport:
-    done: int
-    steps: int
-    losses: dict[str, float]
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    every: int
+    loss: Callable[[], float]
+    keep_best: bool = False
+    """Whether to end with the weights that had the lowest loss."""
+
+
+@dataclass
+class History:
+    """At each validation: the first loss's mean since the last one, and the validation loss."""
+
+    training: tuple[float, ...] = ()
+    validation: tuple[float, ...] = ()
+    since: tuple[float, ...] = ()
+    done: int = 0
 
 
 def best_device() -> torch.device:
@@ -54,42 +69,69 @@ def best_device() -> torch.device:
 
 def fit(
     model: nn.Module,
-    draw_batch: Callable[[np.random.Generator], Batch],
+    draw_batch: Callable[[int, np.random.Generator], Batch],
     losses_of: Callable[[Batch], Losses],
     schedule: Schedule,
     *,
     checkpoint: Path | None = None,
     checkpoint_every_s: float = 60,
-    report: Callable[[StepReport], None] | None = None,
-) -> None:
+    validation: Validation | None = None,
+    report: Callable[[float], None] = lambda _: None,
+) -> History:
     """Minimises the sum of the losses, and leaves the model on the CPU, ready to predict.
 
-    Each step has its own seed, so a resumed run ends where an unbroken one would.
+    Each step has its own seed, so a resumed run ends where an unbroken one would. `report` gets
+    the share that is done, first at the start.
     """
     device = best_device()
     model.to(device).train()
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=schedule.weight_decay)
-    resuming = checkpoint is not None and checkpoint.exists()
-    first = _restore(checkpoint, model, optimiser, schedule) if checkpoint and resuming else 0
+    history = History()
+    best: dict[str, Tensor] = {}
+    if checkpoint and checkpoint.exists():
+        history, best = _restore(checkpoint, model, optimiser, schedule)
+    report(history.done / schedule.steps)
     saved_at = time.monotonic()
-    for step in range(first, schedule.steps):
+    for step in range(history.done, schedule.steps):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
-        losses = losses_of({name: value.to(device) for name, value in draw_batch(rng).items()})
+        batch = {name: value.to(device) for name, value in draw_batch(step, rng).items()}
+        losses = list(losses_of(batch).values())
         optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True)
+        torch.stack(losses).sum().backward()
+        limit = _GRADIENT_LIMIT if schedule.clips else math.inf
+        if not nn.utils.clip_grad_norm_(model.parameters(), limit).isfinite():
+            raise WidegradeError("Training diverged. Try another --seed.")
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate(step)
         optimiser.step()
-        done = step + 1
-        due = done == schedule.steps or time.monotonic() - saved_at >= checkpoint_every_s
+        history.done = step + 1
+        if validation:
+            history.since += (losses[0].item(),)
+            if history.done % validation.every == 0:
+                best = _validate(model, validation, history) or best
+        due = history.done == schedule.steps or time.monotonic() - saved_at >= checkpoint_every_s
         if checkpoint and due:
-            _save(checkpoint, model, optimiser, schedule, done)
+            _save(checkpoint, model, optimiser, schedule, history, best)
             saved_at = time.monotonic()
-        if report:
-            report(StepReport(done, schedule.steps, {k: v.item() for k, v in losses.items()}))
+        report(history.done / schedule.steps)
+    if best:
+        model.load_state_dict(best)
     model.cpu().eval()
+    return history
+
+
+def _validate(model: nn.Module, validation: Validation, history: History) -> dict[str, Tensor]:
+    """The weights, if they are to be kept."""
+    model.eval()
+    with torch.no_grad():
+        loss = round(validation.loss(), 5)
+    model.train()
+    history.training += (round(float(np.mean(history.since)), 5),)
+    history.validation += (loss,)
+    history.since = ()
+    keep = validation.keep_best and loss <= min(history.validation)
+    return {name: value.cpu().clone() for name, value in model.state_dict().items()} if keep else {}
 
 
 def load_weights(model: nn.Module, checkpoint: Path) -> None:
@@ -98,20 +140,30 @@ def load_weights(model: nn.Module, checkpoint: Path) -> None:
 
 
 def _save(
-    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, schedule: Schedule, done: int
+    path: Path,
+    model: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    schedule: Schedule,
+    history: History,
+    best: dict[str, Tensor],
 ) -> None:
-    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
-    metadata = {"done": str(done), "schedule": json.dumps(asdict(schedule))}
+    finished = history.done == schedule.steps
+    weights = (finished and best) or model.state_dict()
+    tensors = {f"model/{name}": value for name, value in weights.items()}
+    if not finished:
+        tensors |= {f"best/{name}": value for name, value in best.items()}
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
+    metadata = {"history": json.dumps(asdict(history)), "schedule": json.dumps(asdict(schedule))}
     with replacing(path) as temporary:
-        save_file({k: v.cpu().contiguous() for k, v in tensors.items()}, temporary, metadata)
+        temporary.write_bytes(save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata))
 
 
 def _restore(
     path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, schedule: Schedule
-) -> int:
+) -> tuple[History, dict[str, Tensor]]:
     moments: dict[int, dict[str, Tensor]] = {}
+    best = {}
     with safe_open(path, "pt") as saved:
         metadata = saved.metadata()
         if json.loads(metadata["schedule"]) != asdict(schedule):
@@ -120,9 +172,11 @@ def _restore(
             owner, *names = key.split("/")
             if owner == "optimiser":
                 moments.setdefault(int(names[0]), {})[names[1]] = saved.get_tensor(key)
+            elif owner == "best":
+                best[names[0]] = saved.get_tensor(key).clone()
     load_weights(model, path)
     optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
     for parameter, state in optimiser.state.items():
         for name in ("exp_avg", "exp_avg_sq"):  # saved contiguous; weights may be channels-last
             state[name] = torch.empty_like(parameter).copy_(state[name])
-    return int(metadata["done"])
+    return msgspec.json.decode(metadata["history"], type=History), best

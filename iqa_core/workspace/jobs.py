@@ -9,12 +9,10 @@ import traceback
 from collections.abc import Callable
 
 from iqa_core.errors import USER_ERRORS
+from iqa_core.progress import JobStoppedError, Progress
 
 _LOG = logging.getLogger(__name__)
-
-
-class JobStoppedError(Exception):
-    """Raised inside a job, at its next step, after a request to stop."""
+_PAUSE_S = 0.8
 
 
 def log_failure(error: BaseException) -> None:
@@ -23,31 +21,9 @@ def log_failure(error: BaseException) -> None:
     _LOG.error("%s\n%s", type(error).__name__, frames)
 
 
-class Progress:
-    def __init__(self) -> None:
-        self.done = 0
-        self.total = 0
-        self.stop_requested = False
-        self._started = time.monotonic()
-
-    def expect(self, more: int) -> None:
-        self.total = self.done + more
-
-    def advance(self) -> None:
-        self.done += 1
-        if self.stop_requested:
-            raise JobStoppedError
-
-    @property
-    def time_left_s(self) -> float | None:
-        if not self.done:
-            return None
-        return (time.monotonic() - self._started) / self.done * (self.total - self.done)
-
-
 class Job:
-    def __init__(self, work: Callable[[Progress], None]) -> None:
-        self.progress = Progress()
+    def __init__(self, work: Callable[[Progress], None], progress: Progress | None = None) -> None:
+        self.progress = progress or Progress()
         self.error = ""
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
@@ -59,6 +35,10 @@ class Job:
     @property
     def interrupted(self) -> bool:
         return bool(self.error) or self.progress.stop_requested
+
+    @property
+    def has_news(self) -> bool:
+        return self.interrupted or bool(self.progress.left_out)
 
     def stop(self) -> None:
         self.progress.stop_requested = True
@@ -84,20 +64,30 @@ class Jobs:
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
+        self._urgent_until = 0.0
+
+    def make_way(self) -> None:
+        """Long jobs pause for a moment: a person is waiting for something else."""
+        self._urgent_until = time.monotonic() + _PAUSE_S
+
+    def _is_urgent(self) -> bool:
+        return time.monotonic() < self._urgent_until
 
     def find(self, key: str) -> Job | None:
         return self._jobs.get(key)
 
-    def start(self, key: str, work: Callable[[Progress], None]) -> Job:
+    def start(self, key: str, work: Callable[[Progress], None], *, long: bool = False) -> Job:
         with self._lock:
-            self._jobs = {k: job for k, job in self._jobs.items() if job.running or job.interrupted}
+            self._jobs = {k: job for k, job in self._jobs.items() if job.running or job.has_news}
             if key not in self._jobs or not self._jobs[key].running:
-                self._jobs[key] = Job(work)
+                self._jobs[key] = Job(work, Progress(self._is_urgent) if long else None)
             return self._jobs[key]
 
-    def stop_all(self) -> None:
-        jobs = list(self._jobs.values())
-        for job in jobs:
+    def stop(self, key: str = "") -> None:
+        """Ends and forgets the job with this key and those under `key/`; with no key, all."""
+        ending = {k: job for k, job in self._jobs.items() if key in ("", k, k.rpartition("/")[0])}
+        for job in ending.values():
             job.stop()
-        for job in jobs:
+        for ended, job in ending.items():
             job.wait()
+            self._jobs.pop(ended, None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from iqa_core.agreement.sheets import slug
 from iqa_core.agreement.study import CONSENSUS, MODEL
@@ -13,6 +12,7 @@ from iqa_core.errors import WidegradeError
 from iqa_core.rubric import Level, Scale
 from iqa_core.spreadsheet import Row
 from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.store import now
 
 Grades = dict[str, Level]
 """By scale."""
@@ -23,6 +23,8 @@ class Ratings:
     """Images are named by their Entry keys."""
 
     collection: Collection
+    signed_in: str = ""
+    """Stored with each rating, so that a consensus too is somebody's."""
 
     def graders(self) -> list[str]:
         query = "SELECT grader FROM ratings WHERE collection = ? GROUP BY grader ORDER BY min(id)"
@@ -46,15 +48,15 @@ class Ratings:
         """A changed rating is added after the old one, which undoing brings back."""
         if level not in scale.levels:
             raise WidegradeError(f"{level!r} is not a level of {scale.title}.")
-        now = datetime.now(UTC).isoformat(timespec="seconds")
         self.collection.store.write(
-            "INSERT INTO ratings VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             self.collection.id,
             grader,
             image,
             scale.name,
             level,
-            now,
+            now(),
+            self.signed_in,
         )
 
     def undo(self, grader: str) -> str | None:
@@ -109,11 +111,16 @@ class Ratings:
             )
         }
 
-    def rows(self, entries: Sequence[Entry]) -> list[Row]:
+    def rows(self, entries: Sequence[Entry], *, signed: bool = False) -> list[Row]:
         """A long table, as Agreement reads it."""
         everything = self.everything()
+        query = """SELECT image, grader, signed_in FROM ratings
+            WHERE collection = ? AND signed_in != '' ORDER BY id"""
+        rows = self.collection.store.read(query, self.collection.id) if signed else []
+        signers = {(image, grader): {"signed_in_name": who} for image, grader, who in rows}
         return [
             {"image": name, "frame": entry.assessment.frame, "grader": grader, **grades}
+            | signers.get((entry.key, grader), {})
             for entry, name in zip(entries, distinct_names(entries), strict=True)
             for grader, grades in everything.get(entry.key, {}).items()
         ]

@@ -10,7 +10,10 @@ from iqa_core.files import image_sha256
 from iqa_core.grading.assessment import Assessment
 from iqa_core.grading.batch import grade_file, passes_over, unreadable
 from iqa_core.grading.grader import Grader
-from iqa_core.images.frame import Kind, UnreadableImageError
+from iqa_core.images.discover import stamp_of
+from iqa_core.images.frame import Frame, Kind, UnreadableImageError
+from iqa_core.images.previews import thumbnail_of
+from iqa_core.workspace.digest import Digest
 from iqa_core.workspace.store import Store
 
 _DECODER = msgspec.json.Decoder(list[Assessment])
@@ -22,17 +25,29 @@ def decode(stored: bytes) -> list[Assessment]:
 
 
 def assess_file(
-    store: Store, grader: Grader, path: Path, *, kind: Kind | None = None
+    store: Store, grader: Grader, path: Path, *, kind: Kind | None = None, thumbnails: bool = False
 ) -> tuple[str, list[Assessment]]:
     """The file's SHA-256 and its assessments, stored or new. Raises UnreadableImageError."""
-    sha256 = image_sha256(path)
+    stamp, sha256 = stamp_of(path), image_sha256(path)
     key = (sha256, grader.card.model_id, kind or "")
     for row in store.read(_FIND, *key):
         return sha256, decode(row[0])
-    assessments = grade_file(grader, path, kind=kind)
-    store.write(
-        "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", *key, msgspec.json.encode(assessments)
-    )
+    small = []
+
+    def keep_thumbnail(frame: Frame) -> None:
+        if thumbnails:
+            small.append((sha256, frame.index, thumbnail_of(frame.pixels)))
+
+    assessments = grade_file(grader, path, kind=kind, on_frame=keep_thumbnail)
+    if stamp_of(path) != stamp:
+        raise UnreadableImageError("The file changed while it was being read.")
+    digest = msgspec.json.encode(list(map(Digest.of, assessments))).decode()
+    with store.transaction() as database:
+        database.execute(
+            "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)",
+            (*key, digest, msgspec.json.encode(assessments)),
+        )
+        database.executemany("INSERT OR IGNORE INTO thumbnails VALUES (?, ?, ?)", small)
     return sha256, assessments
 
 

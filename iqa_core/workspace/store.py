@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import platformdirs
@@ -21,14 +22,21 @@ _APPLICATION_ID = int.from_bytes(b"WIDE")
 _MIGRATIONS = (
     """
     CREATE TABLE results (
-        sha256 TEXT NOT NULL, model TEXT NOT NULL, kind TEXT NOT NULL, assessments BLOB NOT NULL,
-        PRIMARY KEY (sha256, model, kind));
-    CREATE TABLE collections (id TEXT PRIMARY KEY, purpose TEXT NOT NULL, created_at TEXT NOT NULL);
+        sha256 TEXT NOT NULL, model TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL,
+        assessments BLOB NOT NULL, PRIMARY KEY (sha256, model, kind));
+    CREATE INDEX digests ON results (model, sha256, kind, digest);
+    CREATE TABLE thumbnails (
+        sha256 TEXT NOT NULL, frame INTEGER NOT NULL, jpeg BLOB NOT NULL,
+        PRIMARY KEY (sha256, frame));
+    CREATE TABLE collections (
+        id TEXT PRIMARY KEY, purpose TEXT NOT NULL, created_at TEXT NOT NULL, folder BLOB,
+        revision INTEGER NOT NULL DEFAULT 0);
     CREATE TABLE files (
-        token TEXT PRIMARY KEY,
+        number INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT NOT NULL UNIQUE,
         collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
-        name TEXT NOT NULL, original BLOB, sha256 TEXT, problem TEXT,
-        passed_over INTEGER NOT NULL, kind TEXT NOT NULL);
+        name TEXT NOT NULL, original BLOB, stamp TEXT, sha256 TEXT, problem TEXT,
+        passed_over INTEGER NOT NULL, missing INTEGER NOT NULL DEFAULT 0,
+        kind TEXT NOT NULL DEFAULT '');
     CREATE INDEX files_by_collection ON files (collection);
     CREATE INDEX files_by_content ON files (sha256);
     CREATE TABLE choices (
@@ -38,8 +46,12 @@ _MIGRATIONS = (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
         grader TEXT NOT NULL, image TEXT NOT NULL, scale TEXT NOT NULL, level NOT NULL,
-        rated_at TEXT NOT NULL);
+        rated_at TEXT NOT NULL, signed_in TEXT NOT NULL);
     CREATE INDEX ratings_by_grader ON ratings (collection, grader, image, scale);
+    CREATE TABLE overrides (
+        collection TEXT NOT NULL REFERENCES collections ON DELETE CASCADE,
+        image TEXT NOT NULL, what TEXT NOT NULL, signed_in TEXT NOT NULL, made_at TEXT NOT NULL);
+    CREATE INDEX overrides_by_image ON overrides (collection, image);
     CREATE TABLE settings (key TEXT PRIMARY KEY, value BLOB NOT NULL)
     """,
 )
@@ -53,6 +65,14 @@ class WorkspaceError(WidegradeError):
 def default_folder() -> Path:
     chosen = os.environ.get("WIDEGRADE_WORKSPACE")
     return Path(chosen) if chosen else platformdirs.user_data_path("widegrade", appauthor=False)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def local_time(stored: str) -> str:
+    return f"{datetime.fromisoformat(stored).astimezone():%Y-%m-%d %H:%M}"
 
 
 class Store:
@@ -70,6 +90,8 @@ class Store:
             self._database.row_factory = sqlite3.Row
             self._database.execute("PRAGMA foreign_keys = ON")
             self._database.execute("PRAGMA secure_delete = ON")
+            # So that deleting gives the disk back. It must be set before the first table.
+            self._database.execute("PRAGMA auto_vacuum = FULL")
             self._migrate()
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from iqa_core.agreement.cases import Note
 from iqa_core.agreement.columns import Column
@@ -18,12 +18,12 @@ from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.ratings import Ratings, distinct_names
 
 PURPOSE = "study"
+CONTENTS = "its tables, uploaded copies, ratings and notes"
 
 
 @dataclass(kw_only=True)
 class Setup:
-    tables: dict[str, int] = field(default_factory=dict)
-    """Each table's name, and how often it has been uploaded."""
+    tables: list[str] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
     scales: dict[str, Scale] = field(default_factory=dict)
     """Scales whose levels the user has given."""
@@ -37,10 +37,16 @@ def setup_of(collection: Collection) -> Setup:
 
 @contextmanager
 def changing_setup(collection: Collection) -> Iterator[Setup]:
-    with collection.store.transaction():
+    with collection.changing():
         setup = setup_of(collection)
         yield setup
         collection.choose("setup", setup)
+
+
+def confirm_reading(collection: Collection) -> None:
+    """This changes no figure, so it leaves the revision alone."""
+    with collection.store.transaction():
+        collection.choose("setup", replace(setup_of(collection), checked=True))
 
 
 def add_tables(collection: Collection, tables: Mapping[str, bytes]) -> None:
@@ -49,13 +55,13 @@ def add_tables(collection: Collection, tables: Mapping[str, bytes]) -> None:
         read_sheets(name, content)
         with changing_setup(collection) as setup:
             collection.choose(f"table/{name}", content)
-            setup.tables[name] = setup.tables.get(name, 0) + 1
+            setup.tables += [name] * (name not in setup.tables)
             setup.checked = False
 
 
 def remove_table(collection: Collection, name: str) -> None:
     with changing_setup(collection) as setup:
-        setup.tables.pop(name, None)
+        setup.tables = [other for other in setup.tables if other != name]
         collection.choose(f"table/{name}", b"")
 
 
@@ -70,20 +76,9 @@ def save_note(collection: Collection, image: str, note: Note) -> None:
 
 def revision(collection: Collection, model: str) -> object:
     """Changes whenever `evaluation_of` would give something else, and is quick to get."""
-    query = """SELECT
-        (SELECT count(*) || '/' || ifnull(max(id), 0) FROM ratings WHERE collection = ?1),
-        (SELECT group_concat(ifnull(substr(sha256, 1, 8), '') || kind)
-            FROM files WHERE collection = ?1),
-        (SELECT max(rowid) FROM choices WHERE collection = ?1 AND key LIKE 'table/%')"""
-    setup = setup_of(collection)
-    stamps = tuple(collection.store.read(query, collection.id)[0])
-    return (
-        collection.id,
-        model,
-        collection.waiting(model),
-        stamps,
-        repr((setup.tables, setup.columns, setup.scales)),
-    )
+    query = "SELECT count(*), max(id) FROM ratings WHERE collection = ?"
+    ratings = tuple(collection.store.read(query, collection.id)[0])
+    return collection.id, model, collection.revision(), ratings
 
 
 def evaluation_of(collection: Collection, card: ModelCard) -> tuple[Evaluation, dict[str, Entry]]:
@@ -97,7 +92,7 @@ def evaluation_of(collection: Collection, card: ModelCard) -> tuple[Evaluation, 
     if rated := Ratings(collection).rows(entries):
         sheets.append(sheet_of_rows("Ratings made here", rated))
     graded = [
-        row_of(name, entry.assessment, sha256=entry.file.sha256) | {"picture": entry.key}
+        row_of(name, entry.assessment, sha256=entry.file.sha256, card=card) | {"picture": entry.key}
         for entry, name in zip(entries, distinct_names(entries), strict=True)
     ]
     evaluation = evaluate(

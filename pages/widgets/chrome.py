@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
@@ -11,7 +12,8 @@ import streamlit as st
 from iqa_core.errors import USER_ERRORS
 from iqa_core.grading.assessment import Assessment, Status
 from iqa_core.grading.card_text import card_markdown
-from iqa_core.workspace import upkeep
+from iqa_core.grading.model_folder import ModelCard
+from iqa_core.images.discover import display_name
 from iqa_core.workspace.jobs import log_failure
 from pages.widgets.services import services
 
@@ -29,6 +31,13 @@ def set_up_page() -> None:
 def plain(text: str, style: str = "") -> None:
     """Shows users' text as it is. Most Streamlit elements would read it as Markdown."""
     st.html(f'<div class="wg-plain {style}">{escape(text)}</div>')
+
+
+def literal(text: str) -> str:
+    """Users' text for a widget's label, which is Markdown. A code span shows it as it is."""
+    if re.fullmatch(r"[^\W_]+(?: [^\W_]+)*", text):
+        return text
+    return f"`{' '.join(text.replace('`', ' ').split())}`"
 
 
 def list_unreadable(named: Sequence[tuple[str, Assessment]]) -> None:
@@ -50,41 +59,23 @@ def show_failure(error: Exception) -> bool:
     return True
 
 
+def model_trouble() -> None:
+    if problem := services().models.problem:
+        plain(problem, "wg-problem")
+
+
 @st.dialog("Model card", width="large")
-def _model_card() -> None:
-    st.markdown(card_markdown(services().grader.card).replace("![", "!\\["))
+def model_card(card: ModelCard, folder: Path) -> None:
+    # A card may come from anywhere. Without brackets it has no image for the browser to fetch.
+    st.markdown(card_markdown(card).replace("[", "(").replace("]", ")"))
+    if card.design:
+        plain(f"Its folder: {display_name(folder)}", "wg-quiet")
 
 
 def model_card_button() -> None:
-    if st.button(
-        "Model card: not validated by clinicians, no medical device",
-        type="tertiary",
-        icon=":material/info:",
-    ):
-        _model_card()
-
-
-@st.dialog("Workspace")
-def _workspace() -> None:
-    store = services().store
-    held = upkeep.holdings(store)
-    st.write(
-        f"It holds {held.uploads:,} uploaded files ({held.upload_bytes / 1e6:,.0f} MB), "
-        "the grades of "
-        f"{held.results:,} files, and every choice and rating made in the dashboard. "
-        "It stays on this machine, in:"
-    )
-    plain(str(store.folder))
-    sure = st.checkbox(
-        "I want to delete all of it, for every user. Original files are not touched."
-    )
-    if st.button("Delete everything", disabled=not sure):
-        services().jobs.stop_all()
-        upkeep.delete_everything(store)
-        st.query_params.clear()
-        st.rerun()
-
-
-def workspace_button() -> None:
-    if st.button("What is stored", type="tertiary", icon=":material/database:"):
-        _workspace()
+    active = services().models.active
+    label = "Model card: not validated by clinicians, no medical device"
+    if active.card.design:
+        label = f"Model card of {literal(active.card.name)}: no medical device"
+    if st.button(label, type="tertiary", icon=":material/info:"):
+        model_card(active.card, active.path)

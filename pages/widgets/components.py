@@ -11,10 +11,11 @@ from typing import Any, Literal
 import streamlit as st
 
 from iqa_core.grading.overlay import DEFAULT_OPACITY, HEAT_COLOURS
-from iqa_core.rubric import FINAL, FIVE_SCALES, Level, Scale
+from iqa_core.rubric import ANGIO_GRADE, FINAL, Level, Scale
 from iqa_core.workspace.collection import Entry
 from pages.widgets.chrome import STATIC
-from pages.widgets.server import image_url, offer_download
+from pages.widgets.server import Maker, image_url, offer_download
+from pages.widgets.services import services
 
 Tile = dict[str, object]
 RatingStep = dict[str, Any]
@@ -48,12 +49,20 @@ def viewer(
         _pane(entry, explained) | {"caption": caption}
         for entry, caption in zip(entries, captions or [""] * len(entries), strict=True)
     ]
+    card, said = services().card, entries[0].assessment
+    own_class = card.design and ANGIO_GRADE.name in card.rubric.names
+    mapped = [
+        {"name": known.name, "title": known.title}
+        for known in card.scales
+        if explained and known.name in said.grades and (own_class or known.name != ANGIO_GRADE.name)
+    ]
     data = {
         "name": key,
+        "model": card.model_id,
         "panes": panes,
         "upcoming": [image_url(entry.key) for entry in upcoming],
-        "scales": [{"name": scale.name, "title": scale.title} for scale in FIVE_SCALES],
-        "scale": scale if scale is None or scale in [s.name for s in FIVE_SCALES] else FINAL.name,
+        "scales": mapped,
+        "scale": scale,
         "opacity": round(100 * DEFAULT_OPACITY),
         "colours": HEAT_COLOURS,
         "reserve": reserve_px,
@@ -68,6 +77,7 @@ def _pane(entry: Entry, explained: bool) -> dict[str, object]:
         "url": image_url(entry.key),
         "version": entry.file.overruled_kind or "",
         "title": entry.title,
+        "graded": bool(assessment.results),
         "size": assessment.picture_size,
         "box": assessment.measurements and asdict(assessment.measurements.field_box),
         "marks": measured
@@ -94,7 +104,7 @@ def gallery(
     on_open: Callable[[str], None],
     *,
     key: str,
-    layout: Literal["grid", "strip", "board"] = "grid",
+    layout: Literal["grid", "strip", "board", "takes", "takes short"] = "grid",
 ) -> None:
     """`on_open` gets a clicked tile's key. A strip is one scrolling row; a board is two wide."""
 
@@ -109,10 +119,18 @@ def gallery(
     )
 
 
-def download(label: str, file_name: str, make: Callable[[], bytes]) -> None:
-    """`make` runs on a click, in another thread, and cannot see the session's state."""
+def download(label: str, file_name: str, make: Maker, *, streams: bool = False) -> None:
+    """`make` runs on a click, in another thread, and cannot see the session's state.
+
+    A file that `streams` goes straight to the browser's downloads, whatever its size.
+    """
     token = st.session_state.setdefault(f"download-token/{label}", secrets.token_urlsafe(16))
-    data = {"label": label, "name": file_name, "url": offer_download(token, make)}
+    data = {
+        "label": label,
+        "name": file_name,
+        "url": offer_download(token, make),
+        "streams": streams,
+    }
     _component("download")(key=f"download/{label}", data=data)
 
 

@@ -17,8 +17,9 @@ def _name(path: Path) -> str:
     return discover.display_name(path.name)
 
 
-@st.dialog("Choose a folder or files", width="medium")
-def browse(root: Path, on_chosen: Callable[[list[Path]], None]) -> None:
+def _navigate(root: Path) -> tuple[Path, list[Path]]:
+    """The folder that the user has reached, and its files."""
+
     def go(folder: Path | None) -> None:
         st.session_state["browsing"] = folder or root
 
@@ -47,8 +48,21 @@ def browse(root: Path, on_chosen: Callable[[list[Path]], None]) -> None:
             key=key,
             on_change=lambda: go(st.session_state[key]),
         )
+    return here, [child for child in children if not child.is_dir()]
+
+
+@st.dialog("Choose a folder", width="medium")
+def choose_folder(root: Path, verb: str, on_chosen: Callable[[Path], None]) -> None:
+    here, _ = _navigate(root)
+    if st.button(f"{verb} this folder and its subfolders", type="primary"):
+        on_chosen(here)
+
+
+@st.dialog("Choose a folder or files", width="medium")
+def browse(root: Path, on_chosen: Callable[[list[Path]], None]) -> None:
+    here, files = _navigate(root)
     chosen: list[Path] = []
-    if files := [child for child in children if not child.is_dir()]:
+    if files:
         label = f"Take only some of its {len(files):,} files"
         chosen = st.multiselect(
             label, files[:_MAX_LISTED], format_func=_name, placeholder="All of them"

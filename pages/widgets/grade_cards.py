@@ -11,10 +11,11 @@ from iqa_core.grading.assessment import Assessment, Grade, Status
 from iqa_core.grading.inputs import Dye
 from iqa_core.images.frame import Kind
 from iqa_core.rubric import ANGIO_GRADE, FINAL, RUBRIC, Level
-from iqa_core.workspace.collection import Collection, Entry
+from pages.widgets.chrome import plain
+from pages.widgets.services import services
 
 KIND_WORDS = {Kind.COLOUR: "Photograph", Kind.ANGIOGRAM: "Angiogram"}
-_TONES = {Verdict.KEEP: "good", Verdict.RETAKE: "bad"}
+TONES = {Verdict.KEEP: "good", Verdict.RETAKE: "bad"}
 _UNGRADED = {Status.NOT_UWF: "Not ultra-widefield", Status.UNREADABLE: "Unreadable"}
 _DYE_WORDS = {Dye.NONE: "no dye", Dye.FILLING: "dye filling", Dye.FULL: "dye has filled"}
 _BAR_HEIGHT_PX = 22
@@ -22,17 +23,21 @@ _BAR_HEIGHT_PX = 22
 
 def badge(assessment: Assessment, policy: Policy) -> tuple[str, str]:
     """A gallery tile's label and tone."""
+    if not assessment.results:
+        return "Refused" if assessment.status is Status.NOT_UWF else "Unreadable", ""
     if assessment.summary is None:
-        return "Not UWF" if assessment.status is Status.NOT_UWF else "Unreadable", ""
+        return " · ".join(str(grade.level) for grade in assessment.results), ""
     verdict = advise(assessment, policy).verdict
-    return f"{verdict} · {assessment.summary.level}", _TONES.get(verdict, "")
+    return f"{verdict} · {assessment.summary.level}", TONES.get(verdict, "")
 
 
 def verdict_card(assessment: Assessment, policy: Policy) -> None:
-    advice = advise(assessment, policy)
+    advice, heading = advise(assessment, policy), _UNGRADED.get(assessment.status)
+    if assessment.status is Status.NOT_UWF and services().card.design:
+        heading = Verdict.NOT_GRADED
     st.html(
-        f'<div class="wg-verdict {_TONES.get(advice.verdict, "")}">'
-        f"<b>{_UNGRADED.get(assessment.status, advice.verdict)}</b><p>{escape(advice.text)}</p>"
+        f'<div class="wg-verdict {TONES.get(advice.verdict, "")}">'
+        f"<b>{heading or advice.verdict}</b><p>{escape(advice.text)}</p>"
         f'<p class="wg-quiet">{" · ".join(_facts(assessment))}</p></div>'
     )
 
@@ -40,10 +45,12 @@ def verdict_card(assessment: Assessment, policy: Policy) -> None:
 def grade_cards(assessment: Assessment, *, only: str | None = None) -> None:
     summaries_first = sorted(
         (g for g in assessment.results if only in (None, g.scale)),
-        key=lambda g: (g.scale != ANGIO_GRADE.name, g.scale != FINAL.name),
+        key=lambda g: (g.scale in RUBRIC.names, g.scale != ANGIO_GRADE.name, g.scale != FINAL.name),
     )
     if summaries_first:
         st.html("".join(map(_card, summaries_first)))
+        if assessment.message and only is None:
+            plain(assessment.message, "wg-quiet")
 
 
 def _facts(assessment: Assessment) -> list[str]:
@@ -62,41 +69,30 @@ def _facts(assessment: Assessment) -> list[str]:
     ]
 
 
-def kind_control(collection: Collection, entry: Entry) -> None:
-    options = {"Kind of picture: as detected": None} | {
-        f"Grade it as: {words.lower()}": kind for kind, words in KIND_WORDS.items()
-    }
-    key = f"kind/{entry.file.token}/{entry.file.overruled_kind}"
-    st.selectbox(
-        "Kind of picture",
-        list(options),
-        list(options.values()).index(entry.file.overruled_kind),
-        key=key,
-        label_visibility="collapsed",
-        on_change=lambda: collection.overrule_kind(
-            entry.file.token, options[st.session_state[key]]
-        ),
-    )
-
-
 def _card(grade: Grade) -> str:
-    scale = RUBRIC[grade.scale]
-    title = f"<b>{scale.title}</b>"
-    number = (
-        '<div class="wg-grade" title="Expected score '
-        f'{grade.score:.2f}">{grade.level}<small>/4</small></div>'
-    )
-    if scale is ANGIO_GRADE:
-        title, number = f"<b>{scale.title}: {grade.level}</b>", ""
+    scale = services().card.scales[grade.scale]
+    name, level = escape(scale.title), escape(str(grade.level))
+    title, number = f"<b>{name}: {level}</b>", ""
+    if not any(isinstance(other, str) for other in grade.levels):
+        best = (
+            f"/{grade.levels[-1]}" if grade.levels == tuple(sorted(grade.levels, key=float)) else ""
+        )
+        title = f"<b>{name}</b>"
+        number = (
+            f'<div class="wg-grade" title="Expected score {grade.score:.2f}">'
+            f"{level}<small>{escape(best)}</small></div>"
+        )
     if grade.close_call is not None:
-        title += f'<span class="wg-close">close call: {grade.level} or {grade.close_call}</span>'
+        rival = escape(str(grade.close_call))
+        title += f'<span class="wg-close">close call: {level} or {rival}</span>'
+    wording = scale.words(grade.level) if scale.wording else f"{scale.levels[-1]} is best"
     bars = "".join(
         _bar(level, chance, given=level == grade.level)
         for level, chance in zip(grade.levels, grade.probabilities, strict=True)
     )
     return (
         f'<div class="wg-card {"" if number else "worded"}">{number}'
-        f"<div>{title}<p>{scale.words(grade.level)}</p></div><div "
+        f"<div>{title}<p>{escape(wording)}</p></div><div "
         f'class="wg-bars">{bars}</div></div>'
     )
 
@@ -104,6 +100,7 @@ def _card(grade: Grade) -> str:
 def _bar(level: Level, chance: float, *, given: bool) -> str:
     figure = f"{chance:.0%}" if chance >= 0.05 else ""
     return (
-        f'<span class="{"given" if given else ""}" title="{level}: {chance:.0%}">{figure}'
-        f'<i style="height:{chance * _BAR_HEIGHT_PX:.0f}px"></i>{str(level)[:4]}</span>'
+        f'<span class="{"given" if given else ""}" title="{escape(str(level))}: '
+        f'{chance:.0%}">{figure}'
+        f'<i style="height:{chance * _BAR_HEIGHT_PX:.0f}px"></i>{escape(str(level)[:4])}</span>'
     )

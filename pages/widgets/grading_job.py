@@ -1,22 +1,33 @@
-"""The background job that grades a collection, and its progress."""
+"""The background jobs that grade a collection."""
 
 from __future__ import annotations
-
-from functools import partial
 
 import streamlit as st
 
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.jobs import Job
+from iqa_core.workspace.library import Library
 from pages.widgets.chrome import plain
+from pages.widgets.job_progress import job_progress
 from pages.widgets.services import services
 
 _QUICK_JOB_S = 0.5
 
 
 def start(collection: Collection) -> Job:
-    return services().jobs.start(
-        collection.id, partial(collection.grade_waiting, services().grader)
+    shared = services()
+    return shared.jobs.start(
+        collection.id, lambda progress: collection.grade_waiting(shared.models.grader(), progress)
+    )
+
+
+def update_library(library: Library) -> Job:
+    shared = services()
+    library.set_unfinished(True)
+    return shared.jobs.start(
+        library.collection.id,
+        lambda progress: library.update(shared.models.grader(), progress),
+        long=True,
     )
 
 
@@ -39,21 +50,5 @@ def keep_going(collection: Collection) -> int:
             start(collection)
             st.rerun()
     elif waiting:
-        _progress(job, job.progress.done)
+        job_progress(job)
     return waiting
-
-
-@st.fragment(run_every=0.3)
-def _progress(job: Job, shown: int) -> None:
-    progress = job.progress
-    # The page redraws less often as it fills, so that drawing never crowds out grading.
-    redraw_at = max(shown + 8, 1.25 * shown) if shown else 1
-    if not job.running or progress.done >= redraw_at:
-        st.rerun()
-    words = f"Graded {progress.done:,} of {progress.total:,}"
-    if (left_s := progress.time_left_s) is not None:
-        words += (
-            f", about {left_s:.0f} s left" if left_s < 90 else f", about {left_s / 60:.0f} min left"
-        )
-    st.progress(min(1.0, progress.done / max(progress.total, 1)), words)
-    st.button("Stop", on_click=job.stop)

@@ -11,11 +11,11 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
 from pages.widgets import grading_job
-from pages.widgets.chrome import model_card_button, workspace_button
+from pages.widgets.chrome import model_card_button
 from pages.widgets.folder_browser import browse
+from pages.widgets.holdings import delete_set, holdings_button
 from pages.widgets.services import services
 
 Upload = tuple[str, bytes]
@@ -56,6 +56,7 @@ def earlier(purpose: str) -> None:
 
 
 def add_uploads(purpose: str, uploads: Iterable[Upload]) -> None:
+    services().jobs.make_way()
     collection = current_or_new(purpose)
     with st.spinner("Reading the files"):
         tokens = [
@@ -126,20 +127,17 @@ def welcome(
             earlier(purpose)
         with st.container(horizontal=True, gap="medium"):
             model_card_button()
-            workspace_button()
+            holdings_button()
 
 
 def clear_button(collection: Collection, label: str, contents: str) -> None:
     with st.popover(label, icon=":material/delete:", width="stretch"):
         st.write(f"This deletes {contents}. Your original files are not touched.")
         if st.button("Delete", type="primary"):
-            if job := services().jobs.find(collection.id):
-                job.stop()
-                job.wait()
-            upkeep.delete_collection(collection)
+            delete_set(collection)
             st.query_params.clear()
             st.rerun()
-    workspace_button()
+    holdings_button()
 
 
 def leave_buttons(collection: Collection, purpose: str, noun: str, contents: str) -> None:

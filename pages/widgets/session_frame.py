@@ -12,29 +12,31 @@ from iqa_core.images.frame import Eye
 from iqa_core.session.assembly import Session
 from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Corrections, Phase
+from iqa_core.workspace import overrides
 from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.sessions import correcting, corrections_of
 from pages.widgets import chrome, components, stepper
-from pages.widgets.grade_cards import grade_cards, kind_control, verdict_card
+from pages.widgets.grade_cards import grade_cards, verdict_card
+from pages.widgets.image_view import image_view, kind_control
 from pages.widgets.session_board import Entries, frame_tiles, frame_words
+from pages.widgets.sign_in import signed_in
 from pages.widgets.url_state import forget
 
 _AS_FOUND = "As found"
 
 
 def _back_button() -> None:
-    st.button(
-        "Board",
-        shortcut="B",
-        icon=":material/grid_view:",
-        on_click=forget,
-        args=("image", "beside"),
-    )
+    stepper.back_button("Board", lambda: forget("image", "beside"))
 
 
-def _saved(collection: Collection, change: Callable[[Corrections], object]) -> Callable[[], None]:
+def _saved(
+    collection: Collection, frame: PlacedFrame, what: str, change: Callable[[Corrections], object]
+) -> Callable[[], None]:
     def save() -> None:
-        with correcting(collection) as corrections:
+        with (
+            overrides.signed(collection, frame.key, what, signed_in()),
+            correcting(collection) as corrections,
+        ):
             change(corrections)
 
     return save
@@ -96,20 +98,27 @@ def _actions(collection: Collection, session: Session, frame: PlacedFrame) -> No
 
     with st.container(horizontal=True):
         if reason and frame.key in corrections_of(collection).chosen:
-            st.button("Undo my pick", shortcut="U", on_click=_saved(collection, undo))
+            st.button(
+                "Undo my pick",
+                shortcut="U",
+                on_click=_saved(collection, frame, "Pick undone", undo),
+            )
         else:
             st.button(
                 "Pick this frame",
                 shortcut="P",
                 type="primary",
                 disabled=session.slot_of(frame) is None,
-                on_click=_saved(collection, pick),
+                on_click=_saved(collection, frame, "Picked", pick),
             )
         st.button(
             "Put back" if frame.left_out else "Leave out",
             shortcut="X",
             on_click=_saved(
-                collection, lambda c: c.left_out.symmetric_difference_update({frame.key})
+                collection,
+                frame,
+                "Put back" if frame.left_out else "Left out",
+                lambda c: c.left_out.symmetric_difference_update({frame.key}),
             ),
         )
     if reason:
@@ -165,7 +174,7 @@ def _correction(
         labels,
         [None, *options.values()].index(made),
         key=key,
-        on_change=_saved(collection, change),
+        on_change=_saved(collection, frame, f"{title} set", change),
     )
 
 
@@ -209,12 +218,7 @@ def compare_view(
 
 
 def other_view(collection: Collection, entry: Entry, policy: Policy) -> None:
-    picture, words = st.columns([5, 3])
-    with picture:
+    def heading() -> None:
         stepper.stepper([entry.key], 0, entry.title, before=_back_button)
-        components.viewer([entry], scale=None, reserve_px=190, key="frame")
-    with words:
-        verdict_card(entry.assessment, policy)
-        grade_cards(entry.assessment)
-        kind_control(collection, entry)
-        chrome.model_card_button()
+
+    image_view(collection, entry, policy, heading=heading, reserve_px=190)

@@ -18,14 +18,20 @@ def opened_index(keys: Sequence[str], name: str = "image") -> int:
     return keys.index(wanted) if wanted in keys else 0
 
 
+def back_button(label: str, go_back: Callable[[], None]) -> None:
+    st.button(label, shortcut="B", icon=":material/grid_view:", on_click=go_back)
+
+
 def stepper(
     keys: Sequence[str],
     index: int,
     title: str,
     *,
     name: str = "image",
+    place: str = "",
     before: Callable[[], None] | None = None,
 ) -> None:
+    """`place` stands in for "2 of 9" where `keys` are only a part of the list."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if before:
             before()
@@ -39,4 +45,4 @@ def stepper(
                 on_click=open_image,
                 args=(target, name),
             )
-        plain(f"{index + 1} of {len(keys)} · {title}", "wg-title")
+        plain(" · ".join(filter(None, [place or f"{index + 1} of {len(keys)}", title])), "wg-title")

@@ -14,7 +14,7 @@ from iqa_core.agreement.cases import CaseList, Note
 from iqa_core.agreement.report import frame_csv
 from iqa_core.agreement.statistics import Array
 from iqa_core.agreement.study import Study
-from iqa_core.rubric import RUBRIC, Scale
+from iqa_core.rubric import Scale
 from iqa_core.workspace import studies
 from iqa_core.workspace.collection import Collection, Entry
 from pages.widgets import chrome, components, stepper, url_state
@@ -55,7 +55,8 @@ def cases_view(collection: Collection, study: Study, entries: Mapping[str, Entry
         )
         if entry and entry.assessment.results:
             grade_cards(
-                entry.assessment, only=scale.name if scale == RUBRIC.get(scale.name) else None
+                entry.assessment,
+                only=scale.name if entry.assessment.on(scale) in entry.assessment.results else None,
             )
         elif scale.name in study.model_chances:
             chances = zip(

@@ -13,14 +13,16 @@ import streamlit as st
 from iqa_core.agreement import levels
 from iqa_core.agreement.columns import Column, Role
 from iqa_core.agreement.evaluation import Evaluation
+from iqa_core.agreement.kappas import Kappas
 from iqa_core.agreement.report import columns_table, findings_table, frame_csv
 from iqa_core.agreement.sheets import slug
 from iqa_core.errors import WidegradeError
 from iqa_core.files import unique_stems
 from iqa_core.workspace import studies
-from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.collection import Collection, Entry
 from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import chrome, components, intake
+from pages.widgets.services import services
 
 _LEVEL_SEPARATOR = "<"
 
@@ -61,6 +63,20 @@ def table_uploader(label: str = "Graders' tables") -> None:
         )
     for problem in st.session_state.get("table-problems", ()):
         chrome.plain(problem, "wg-problem")
+
+
+def loaded(collection: Collection) -> tuple[Evaluation, dict[str, Entry], dict[object, Kappas]]:
+    """Read once for each change of its inputs. The last part keeps kappas already computed."""
+    revision = studies.revision(collection, services().model)
+    if st.session_state.get("study-revision") != revision:
+        with st.spinner("Reading the tables"):
+            st.session_state["study"] = (
+                *studies.evaluation_of(collection, services().card),
+                {},
+            )
+        st.session_state["study-revision"] = revision
+    evaluation, entries, computed = st.session_state["study"]
+    return evaluation, entries, computed
 
 
 def check_view(collection: Collection, evaluation: Evaluation) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import streamlit as st
@@ -17,21 +17,70 @@ def select(
     *,
     default: str = "",
     clears: tuple[str, ...] = (),
+    labelled: bool = True,
 ) -> _Option:
     """A selectbox over the options' keys. The URL holds a position, never a user's text."""
     labels = list(options)
-    positions = [str(index) for index in range(len(labels))]
-    wanted = st.query_params.get(name)
-    index = (
-        int(wanted) if wanted in positions else labels.index(default) if default in labels else 0
-    )
+    index = number(name, len(labels), labels.index(default) if default in labels else 0)
     key = f"{name}/{index}/{hash(tuple(labels))}"
 
     def changed() -> None:
         st.query_params[name] = str(labels.index(st.session_state[key]))
         forget(*clears)
 
-    return options[st.selectbox(label, labels, index, key=key, on_change=changed)]
+    chosen = st.selectbox(
+        label,
+        labels,
+        index,
+        key=key,
+        on_change=changed,
+        label_visibility="visible" if labelled else "collapsed",
+    )
+    return options[chosen]
+
+
+def pills(
+    label: str, name: str, options: Mapping[str, _Option], *, labelled: bool = True
+) -> list[_Option]:
+    labels, wanted = list(options), st.query_params.get_all(name)
+    on = [text for position, text in enumerate(labels) if str(position) in wanted]
+    key = f"{name}/{on}/{hash(tuple(labels))}"
+
+    def changed() -> None:
+        st.query_params[name] = [str(labels.index(text)) for text in st.session_state[key]]
+
+    st.pills(
+        label,
+        labels,
+        selection_mode="multi",
+        default=on,
+        key=key,
+        on_change=changed,
+        label_visibility="visible" if labelled else "collapsed",
+    )
+    return [options[text] for text in on]
+
+
+def number(name: str, limit: int, default: int = 0) -> int:
+    """The URL's value, if it is a whole number under `limit`."""
+    text = st.query_params.get(name, "")[:12]
+    return int(text) if text.isdecimal() and int(text) < limit else default
+
+
+def view_choice(views: Sequence[str], default: str = "") -> str:
+    wanted = st.query_params.get("view", "")
+    view = wanted if wanted in views else default or views[0]
+    key = f"view/{view}"
+    st.segmented_control(
+        "View",
+        views,
+        default=view,
+        required=True,
+        key=key,
+        label_visibility="collapsed",
+        on_change=lambda: st.query_params.update(view=st.session_state[key]),
+    )
+    return view
 
 
 def forget(*names: str) -> None:

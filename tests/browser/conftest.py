@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -16,14 +21,29 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def url(browser, tmp_path_factory, drawn):
+def recorded(tmp_path_factory):
+    """A server's environment. No server started with it may reach for another host."""
+    log = tmp_path_factory.mktemp("recorded") / "hosts"
+    recorder = Path(__file__).with_name("recorder")
+    environment = os.environ | {"PYTHONPATH": str(recorder), "RECORDED_HOSTS": str(log)}
+    environment = {key: value for key, value in environment.items() if "proxy" not in key.lower()}
+    probe = "import socket; socket.getaddrinfo('127.0.0.1', 80)"
+    subprocess.run([sys.executable, "-c", probe], env=environment, check=True)
+    yield environment
+    assert set(log.read_text().split()) == {"127.0.0.1"}
+
+
+@pytest.fixture(scope="package")
+def url(browser, recorded, tmp_path_factory, drawn):
     """A running dashboard that may browse a folder with one image, and a link out of it."""
     folder = tmp_path_factory.mktemp("server")
     (folder / "images/today").mkdir(parents=True)
     (folder / "images/today/inside.jpg").write_bytes(drawn())
     (folder / "secret.jpg").write_bytes(drawn(seed=1))
     (folder / "images/link.jpg").symlink_to(folder / "secret.jpg")
-    with harness.dashboard(folder / "workspace", "--images", str(folder / "images")) as url:
+    with harness.dashboard(
+        folder / "workspace", "--images", str(folder / "images"), env=recorded
+    ) as url:
         yield url
 
 
@@ -36,10 +56,16 @@ def visit(browser):
         if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
             faults.append(request.url)
 
-    def open_page(url):
+    def open_page(url, *, elsewhere=False):
+        """`elsewhere` is for a visit that passes through the sign-in provider's own pages."""
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(WAIT_MS)
-        page.on("request", asked)
+        if elsewhere:
+            page.route(
+                lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort()
+            )
+        else:
+            page.on("request", asked)
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(url)
         pages.append(page)

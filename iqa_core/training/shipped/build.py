@@ -22,7 +22,7 @@ from iqa_core.grading.network import Network
 from iqa_core.images.frame import Kind
 from iqa_core.rubric import MEASURED_SCALES
 from iqa_core.training.export import write_model
-from iqa_core.training.loop import Batch, Losses, Schedule, StepReport, fit, load_weights
+from iqa_core.training.loop import Batch, Losses, Schedule, fit, load_weights
 from iqa_core.training.shipped import labels, losses
 from iqa_core.training.shipped.card import shipped_card
 from iqa_core.training.shipped.samples import Sampler, batches
@@ -103,9 +103,8 @@ def train_pass(recipe: Recipe, run: Run) -> None:
         mininterval=5,
     ) as bar:
 
-        def show(report: StepReport) -> None:
-            bar.set_postfix(loss=sum(report.losses.values()), refresh=False)
-            bar.update(report.done - bar.n)
+        def show(share: float) -> None:
+            bar.update(round(share * run.schedule.steps) - bar.n)
 
         draw = batches(getattr(sampler, run.name), _BATCH_SIZES[run.name])
         fit(model, draw, losses_of, run.schedule, checkpoint=recipe.checkpoint(run), report=show)
@@ -160,4 +159,4 @@ def _fit_heads(heads: Heads, grader: Grader, graded: list[labels.UwfLabel]) -> N
     grades = torch.tensor([[x.grades[scale.name] for scale in MEASURED_SCALES] for x in graded])
     everything = {"measurements": heads.measure(evidence, regions), "grades": grades}
     schedule = Schedule(steps=400, peak_rate=0.03, weight_decay=0)
-    fit(heads, lambda _: everything, lambda batch: losses.heads_losses(heads, batch), schedule)
+    fit(heads, lambda *_: everything, lambda batch: losses.heads_losses(heads, batch), schedule)

@@ -81,6 +81,6 @@ def pole_losses(logits: Tensor, truth: Batch) -> Losses:
 
 
 def heads_losses(heads: Heads, truth: Batch) -> Losses:
-    at_least = heads.at_least(heads.grades_lost(truth["measurements"]))
+    at_least = heads.measured_logits(heads.grades_lost(truth["measurements"])).sigmoid()
     reached = truth["grades"][..., None] >= torch.arange(1, 5, device=at_least.device)
     return {"grades": binary_cross_entropy(at_least, reached.float())}

@@ -203,8 +203,8 @@ class Sampler:
         return scene
 
 
-def batches(draw: Callable[[Rng], Sample], size: int) -> Callable[[Rng], Batch]:
-    def batch(rng: Rng) -> Batch:
+def batches(draw: Callable[[Rng], Sample], size: int) -> Callable[[int, Rng], Batch]:
+    def batch(_: int, rng: Rng) -> Batch:
         samples = [draw(rng) for _ in range(size)]
         stacked = {
             name: torch.from_numpy(np.array([s[name] for s in samples], np.float32))

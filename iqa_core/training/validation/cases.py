@@ -6,7 +6,8 @@ import zlib
 from dataclasses import dataclass
 
 from iqa_core.grading.assessment import Assessment
-from iqa_core.grading.grader import Grader, Reading
+from iqa_core.grading.grader import Grader
+from iqa_core.grading.measurer import Reading
 from iqa_core.images.field import Box, find_field_box
 from iqa_core.images.frame import Frame, Pixels
 from iqa_core.images.reader import read_frame

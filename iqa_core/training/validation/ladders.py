@@ -120,17 +120,12 @@ def randomised_heads_figure(grader: Grader, cases: Sequence[Case]) -> Figure:
     generator = torch.Generator().manual_seed(0)
     outcomes = []
     for case in cases:
-        evidence, regions, size = (
-            case.reading.evidence,
-            case.reading.regions,
-            case.said.picture_size,
-        )
-        if evidence is None or regions is None or size is None:
+        if not case.said.results:
             continue
         for weights in scrambled.heads.parameters():
             weights.normal_(generator=generator)
         true, random = (
-            np.array(list(explainer.maps(evidence, regions, case.subject.box, size).values()))
+            np.array(list(explainer.explain(case.reading).values()))
             for explainer in (grader.load_explainer(), scrambled)
         )
         outcomes.append((case.patient, bool(np.abs(true - random).sum() > 0.5 * true.sum())))

@@ -118,7 +118,7 @@ def lashes(subject: Subject, step: float) -> Edit:
     spikes = np.random.default_rng(subject.seed).random((int(170 * step), 3))
     for (edge, limit), (place, lean, length) in product(subject.margins(), spikes):
         x = (subject.box.left + place * subject.box.width) * subject.size[0]
-        tip = edge + (limit - edge) * (0.55 + 0.45 * step) * (0.8 + 0.3 * length)
+        tip = edge + (limit - edge) * (0.55 + 0.45 * step) * (0.75 + 0.25 * length)
         half = 0.006 * subject.width_px
         draw.polygon(
             [(x - half, edge), (x + half, edge), (x + (lean - 0.5) * 0.16 * subject.width_px, tip)],
@@ -172,11 +172,13 @@ def dim_dye(subject: Subject, step: float) -> Edit:
 
 
 def shifted_gaze(subject: Subject, step: float) -> Edit:
-    """A smooth warp that carries the pole away from the centre and leaves the rim in place."""
+    """A smooth warp that carries the pole away from the centre."""
     centre = np.array(subject.box.to_picture(0.5, 0.5))
     direction = (np.array(subject.fovea) - centre) * subject.size + 1e-3
     shift = direction / np.hypot(*direction) * 0.17 * step * subject.width_px
-    reach = ((0.5 - subject.distance(centre + shift / subject.size / 2)) / 0.27).clip(0, 1)
+    # The pole moves as one piece, wherever it starts: stretching it would be a second defect.
+    arrival = np.add(subject.disc, subject.fovea) / 2 + shift / subject.size
+    reach = ((0.42 - subject.distance(arrival)) / 0.26).clip(0, 1)
     y, x = np.indices(subject.lit.shape, np.float32)
     sources = ((x - shift[0] * reach).astype(np.float32), (y - shift[1] * reach).astype(np.float32))
     return subject.mixed(cv2.remap(subject.pixels, *sources, cv2.INTER_LANCZOS4), subject.lit)

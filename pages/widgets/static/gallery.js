@@ -7,6 +7,11 @@ function newTile(tile) {
   const picture = tile.url
     ? Object.assign(element("img", ""), { loading: "lazy", alt: "", src: `${tile.url}/thumbnail` })
     : element("span", "blank");
+  if (tile.url && tile.view) {
+    // The thumbnail shows at once, and stays if the original has gone.
+    const large = Object.assign(new Image(), { alt: "", src: `${tile.url}/${tile.view}` });
+    large.onload = () => picture.replaceWith(large);
+  }
   button.append(picture, element("span", "label"), element("span", "note"));
   button.dataset.key = tile.key;
   return button;

@@ -45,11 +45,6 @@ class Viewer {
       remembered.set(data.name, { scale: data.scale ?? "", first: data.scale, opacity: data.opacity, beside: false, marks: false, brightness: 100, contrast: 100 });
     }
     this.choice = remembered.get(data.name);
-    for (const { name, title } of [{ name: "", title: "No overlay" }, ...data.scales]) {
-      const chip = Object.assign(document.createElement("button"), { textContent: title, value: name });
-      chip.onclick = () => this.choose({ scale: name });
-      this.find(".chips").append(chip);
-    }
     for (const name of ["opacity", "brightness", "contrast"]) {
       const slider = this.find(`.${name}`);
       slider.oninput = () => this.choose({ [name]: Number(slider.value) });
@@ -68,6 +63,7 @@ class Viewer {
     const moved = this.data?.panes[0].url !== data.panes[0].url;
     this.data = data;
     if (this.choice.first !== data.scale) Object.assign(this.choice, { first: data.scale, scale: data.scale ?? "" });
+    this.listScales();
     if (moved && (data.panes.length === 1 || !this.view)) this.fit();
     this.stage.style.height = `calc(100vh - ${data.reserve}px)`;
     const wanted = [...data.panes.map((pane) => pane.url), ...data.upcoming];
@@ -78,6 +74,24 @@ class Viewer {
     }
     this.draw();
     this.picture(`${data.panes[0].url}/screen`).loading.then(() => data.upcoming.forEach((url) => this.picture(`${url}/screen`)));
+  }
+
+  listScales() {
+    const scales = [{ name: "", title: "No overlay" }, ...this.data.scales];
+    if (this.listed === JSON.stringify(scales)) return;
+    this.listed = JSON.stringify(scales);
+    this.find(".chips").replaceChildren(...scales.map(({ name, title }) =>
+      Object.assign(document.createElement("button"), { textContent: title, value: name, onclick: () => this.choose({ scale: name }) })));
+  }
+
+  // The chosen scale, or one that this picture has a map for.
+  get scale() {
+    const names = this.data.scales.map((scale) => scale.name);
+    return this.choice.scale && ([this.choice.scale, "final", names[0]].find((name) => names.includes(name)) ?? "");
+  }
+
+  mapQuery(pane) {
+    return new URLSearchParams({ scale: this.scale, model: this.data.model, kind: pane.version });
   }
 
   choose(change) {
@@ -154,8 +168,8 @@ class Viewer {
 
   draw() {
     const { panes } = this.data;
-    const explained = panes.some((pane) => pane.marks);
-    const split = explained && this.choice.scale && this.choice.beside && panes.length === 1;
+    const explained = this.data.scales.length > 0;
+    const split = this.scale && this.choice.beside && panes.length === 1;
     const shown = split ? [{ ...panes[0], bare: true }, panes[0]] : panes;
     while (this.stage.children.length < shown.length) this.stage.append(this.newPane());
     while (this.stage.children.length > shown.length) this.stage.lastElementChild.remove();
@@ -178,8 +192,8 @@ class Viewer {
     const screen = this.picture(`${pane.url}/screen`);
     const needsFull = screen.source && (this.view.zoom > 1 || width * devicePixelRatio > 1.05 * screen.width);
     const full = needsFull ? this.picture(`${pane.url}/full`) : undefined;
-    const scale = pane.marks && !pane.bare && this.choice.scale;
-    const heat = scale ? this.picture(`${pane.url}/heat?scale=${scale}&kind=${pane.version}`) : undefined;
+    const scale = pane.graded && !pane.bare && this.scale;
+    const heat = scale ? this.picture(`${pane.url}/heat?${this.mapQuery(pane)}`) : undefined;
     for (const [image, source] of [[part(".photo"), full?.source ?? screen.source], [part(".heat"), heat?.source]]) {
       image.hidden = !source;
       if (source && image.src !== source) image.src = source;
@@ -205,15 +219,16 @@ class Viewer {
   drawBars(explained) {
     const { choice } = this;
     for (const control of this.findAll(".explained, .heat-only")) {
-      control.hidden = !explained || (control.matches(".heat-only") && !choice.scale);
+      control.hidden = !explained || (control.matches(".heat-only") && !this.scale);
     }
+    if (!this.data.panes[0].marks) this.find(".marks").hidden = true;
     if (this.data.panes.length > 1) this.find(".beside").hidden = this.find(".save").hidden = true;
-    for (const chip of this.find(".chips").children) chip.setAttribute("aria-pressed", chip.value === choice.scale);
+    for (const chip of this.find(".chips").children) chip.setAttribute("aria-pressed", chip.value === this.scale);
     for (const name of ["beside", "marks"]) this.find(`.${name}`).setAttribute("aria-pressed", choice[name]);
     for (const name of ["opacity", "brightness", "contrast"]) this.find(`.${name}`).value = choice[name];
     const [pane] = this.data.panes;
-    this.find(".save").href = `${pane.url}/overlay?scale=${choice.scale}&opacity=${choice.opacity}`;
-    this.find(".save").download = `${pane.title.split("/").pop()}.gradcam.${choice.scale}.png`;
+    this.find(".save").href = `${pane.url}/overlay?${this.mapQuery(pane)}&opacity=${choice.opacity}`;
+    this.find(".save").download = `${pane.title.split("/").pop()}.gradcam.${this.scale}.png`;
   }
 }
 

@@ -1,0 +1,1 @@
+"""Models trained on a site's own grades: small networks that run beside the measuring one."""

@@ -1,0 +1,86 @@
+"""A site's grades of a picture, joined with what the measuring network said of it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from iqa_core.grading import inputs
+from iqa_core.grading.assessment import Grade, Status
+from iqa_core.grading.measurer import Reading
+from iqa_core.grading.runtime import Runtime
+from iqa_core.grading.site.design import Design
+from iqa_core.images.frame import Floats, Frame, Kind
+from iqa_core.rubric import ANGIO_GRADE, Rubric
+
+# Where only pictures that are not ultra-widefield were learned, this chance of one is enough.
+_ACCEPT_FROM = 0.02
+
+
+def with_site_grades(
+    reading: Reading,
+    picture: Frame,
+    design: Design,
+    rubric: Rubric,
+    runtime: Runtime,
+    *,
+    overruled: bool,
+) -> Reading:
+    said = reading.assessment
+    foreign = [kind for kind in design.accepts if not kind.is_uwf]
+    fits_foreign = sum(reading.contents.get(kind, 0) for kind in foreign) >= _ACCEPT_FROM
+    fits = (overruled and not design.anchored) or fits_foreign or reading.content in design.accepts
+    if design.anchored:
+        fits = said.status is Status.GRADED and fits
+    if not fits and said.status is not Status.GRADED:
+        if foreign and reading.content:
+            learned = " and ".join(kind.words for kind in design.accepts)
+            message = f"This model learned from {learned}, and this does not look like one."
+            return replace(reading, assessment=replace(said, message=message))
+        return reading
+    own: list[Grade] = []
+    if fits:
+        own, features = _grades(reading, picture, design, rubric, runtime)
+        if said.kind is Kind.COLOUR:
+            own = [grade for grade in own if grade.scale != ANGIO_GRADE.name]
+        reading = replace(reading, site_features=features, site_box=design.box(picture.pixels))
+    if overruled and not any(kind.is_uwf for kind in design.accepts) and not _looks_uwf(reading):
+        said = replace(said, results=(), measurements=None, dye=None)
+    given = {grade.scale for grade in own}
+    usual = [grade for grade in said.results if grade.scale not in given]
+    borrowed = [g for g in usual if (rubric.get(g.scale) or g).levels == g.levels]
+    message = ""
+    if borrowed:
+        lacking = "" if own else "This model did not learn from this kind of picture. "
+        message = f"{lacking}From the shipped model: {', '.join(g.scale for g in borrowed)}."
+    assessment = replace(
+        said,
+        status=Status.GRADED,
+        message=message,
+        results=(*own, *borrowed),
+        displaced=tuple(grade for grade in said.results if grade not in borrowed),
+    )
+    return replace(reading, assessment=assessment)
+
+
+def _looks_uwf(reading: Reading) -> bool:
+    return sum(chance for kind, chance in reading.contents.items() if kind.is_uwf) > 0.5
+
+
+def _grades(
+    reading: Reading, picture: Frame, design: Design, rubric: Rubric, runtime: Runtime
+) -> tuple[list[Grade], dict[str, Floats]]:
+    given = {}
+    if any(member.features for member in design.members):
+        given["view"] = design.planes(design.view(picture.pixels))
+    if reading.evidence is not None and reading.regions is not None:
+        given["measured"] = inputs.measurement_maps(reading.evidence, reading.regions)
+    chances, features = defaultdict(list), {}
+    for stage, member in design.stages.items():
+        said = runtime.run(stage, given)
+        features[stage] = said["features"]
+        for name, row in zip(member.scales, said["chances"], strict=True):
+            chances[name].append(row)
+    return [design.grade(scale, np.mean(chances[scale.name], 0)) for scale in rubric], features

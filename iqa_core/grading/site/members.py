@@ -1,0 +1,117 @@
+"""The networks of a site's model: a backbone's map of features, under a head."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any, Self
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from iqa_core.grading import regions
+from iqa_core.grading.site.design import Design
+from iqa_core.grading.site.heads import Head
+from iqa_core.recipes import Recipe
+
+
+class Pretrained(nn.Module):
+    """A timm network on planes from 0 to 1, or on the measuring network's four planes."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, architecture: str, *, anchored: bool = False) -> None:
+        super().__init__()
+        self.backbone: Any = timm.create_model(architecture, in_chans=4 if anchored else 3)
+        usual: Any = {"mean": [0.0], "std": [1.0]} if anchored else self.backbone.pretrained_cfg
+        self.register_buffer("mean", torch.tensor(usual["mean"]).view(1, -1, 1, 1))
+        self.register_buffer("deviation", torch.tensor(usual["std"]).view(1, -1, 1, 1))
+
+    def standard(self, view: Tensor) -> Tensor:
+        return ((view - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+
+    def prune(self) -> None:
+        """Drops the layers that are not run, once ImageNet's weights have been loaded whole."""
+        self.backbone.reset_classifier(0)
+
+    def forward(self, view: Tensor) -> Tensor:
+        features: Tensor = self.backbone.forward_features(self.standard(view))
+        return features
+
+
+class StageTexture(Pretrained):
+    """Level and contrast of every stage but the last: quality lies in texture, not in objects."""
+
+    def __init__(self, architecture: str, *, anchored: bool = False) -> None:
+        super().__init__(architecture, anchored=anchored)
+        self._stages = list(range(len(self.backbone.feature_info) - 1))
+
+    def prune(self) -> None:
+        self.backbone.prune_intermediate_layers(self._stages, prune_head=True)
+
+    def train(self, mode: bool = True) -> Self:
+        """Small batches would make the normalisation's statistics noisy, so they stay frozen."""
+        return super().train(False)
+
+    def forward(self, view: Tensor) -> Tensor:
+        stages = self.backbone.forward_intermediates(
+            self.standard(view), indices=self._stages, stop_early=True, intermediates_only=True
+        )
+        grid = stages[-1].shape[-2:]
+        x, y = regions.cell_centres(stages[-1])
+        middle = torch.exp(-((x - 0.5) ** 2 + (y - 0.5) ** 2) / 0.25**2)
+        maps = []
+        for stage in stages:
+            level = functional.adaptive_avg_pool2d(stage, grid)
+            contrast = (stage - level.mean((2, 3), keepdim=True)).abs()
+            maps += [level, level * middle, functional.adaptive_avg_pool2d(contrast, grid)]
+        return torch.cat(maps, 1)
+
+
+class UNetEncoder(nn.Sequential):
+    """Li 2020: a U-Net's way down, with 5x5 kernels. The widths are not the paper's."""
+
+    def __init__(self) -> None:
+        layers: list[nn.Module] = []
+        for given, width in pairwise((3, 16, 32, 64, 128, 128)):
+            for channels in (given, width):
+                convolution = nn.Conv2d(channels, width, 5, padding=2)
+                nn.init.kaiming_normal_(convolution.weight)
+                layers += [convolution, nn.ReLU(inplace=True)]
+            layers.append(nn.MaxPool2d(2))
+        super().__init__(*layers)
+
+
+def trunk_for(design: Design, architecture: str) -> nn.Module | None:
+    if design.recipe is Recipe.LI2020:
+        return UNetEncoder()
+    if design.recipe is Recipe.OH2025:
+        return Pretrained(architecture)
+    if design.recipe is Recipe.QUICK and design.anchored:
+        return None
+    return StageTexture(architecture, anchored=design.anchored)
+
+
+class Member(nn.Module):
+    outputs = ("features", "chances")
+
+    def __init__(self, trunk: nn.Module | None, head: Head, *, anchored: bool) -> None:
+        super().__init__()
+        self.trunk, self.head = trunk, head
+        self.inputs = ("measured",) * anchored + ("view",) * (trunk is not None)
+
+    def features(self, given: dict[str, Tensor]) -> Tensor:
+        maps = [] if self.trunk is None else [self.trunk(given["view"])]
+        if "measured" in self.inputs:
+            measured = given["measured"]
+            maps.insert(
+                0,
+                functional.adaptive_avg_pool2d(measured, maps[0].shape[-2:]) if maps else measured,
+            )
+        return torch.cat(maps, 1)
+
+    def forward(self, *arrays: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.features(dict(zip(self.inputs, arrays, strict=True)))
+        return features, self.head.by_fold(features).mean(1)

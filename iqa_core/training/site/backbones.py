@@ -1,0 +1,94 @@
+"""A backbone's first weights: the product's only download."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import huggingface_hub
+import msgspec
+from safetensors import SafetensorError
+from safetensors.torch import load, load_file
+from torch import nn
+
+from iqa_core.grading.model_folder import WEIGHTS, ModelFolder
+from iqa_core.grading.site.design import Design
+from iqa_core.grading.site.members import Pretrained, trunk_for
+from iqa_core.progress import Progress
+from iqa_core.recipes import Recipe
+from iqa_core.training.site.splits import TrainingError
+
+USUAL = "mobilenetv3_large_100.ra_in1k"
+OH_2025 = "efficientnet_b3.ra2_in1k"
+_FILE = "model.safetensors"
+_IN_SHIPPED = "overview.pyramid.backbone."
+
+
+@dataclass(frozen=True)
+class Backbone:
+    architecture: str
+    weights: Path | None = None
+    """None where it starts from the shipped model's, or from nothing."""
+
+
+@dataclass(frozen=True)
+class _Config:
+    architecture: str
+
+
+def backbone_for(design: Design, chosen: Path | None, progress: Progress) -> Backbone:
+    if design.recipe is Recipe.LI2020:
+        return Backbone("U-Net encoder")
+    if design.anchored:
+        return Backbone(ModelFolder().card.backbone)
+    name = OH_2025 if design.recipe is Recipe.OH2025 else USUAL
+    if chosen is None:
+        return Backbone(name, _downloaded(name, progress))
+    if not chosen.is_dir():
+        return Backbone(name, chosen)
+    try:
+        config = msgspec.json.decode((chosen / "config.json").read_bytes(), type=_Config)
+    except (OSError, msgspec.DecodeError) as error:
+        raise TrainingError(
+            f"{chosen} is no timm model folder: it needs config.json and {_FILE}."
+        ) from error
+    # With a colon, timm would take the name for an address to fetch from.
+    return Backbone(config.architecture.rpartition(":")[2], chosen / _FILE)
+
+
+def _downloaded(name: str, progress: Progress) -> Path:
+    held = huggingface_hub.try_to_load_from_cache(f"timm/{name}", _FILE)
+    if isinstance(held, str):
+        return Path(held)
+    progress.before_download(
+        f"Downloading the ImageNet weights of {name} from huggingface.co, once. "
+        "Nothing of yours is sent. --backbone PATH does without the download."
+    )
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        return Path(huggingface_hub.hf_hub_download(f"timm/{name}", _FILE))
+    except Exception as error:  # its HTTP client's errors come through unwrapped
+        raise TrainingError(
+            f"The download failed. On a machine with internet, fetch {_FILE} of timm/{name} "
+            "from huggingface.co, and give it as --backbone PATH."
+        ) from error
+
+
+def first_trunk(design: Design, backbone: Backbone) -> nn.Module | None:
+    try:
+        trunk = trunk_for(design, backbone.architecture)
+        if not isinstance(trunk, Pretrained):
+            return trunk
+        if backbone.weights:
+            trunk.backbone.load_state_dict(load_file(backbone.weights))
+        trunk.prune()
+    except (OSError, RuntimeError, SafetensorError, AttributeError) as error:
+        raise TrainingError(
+            f"{backbone.weights} does not hold safetensors weights of a convolutional timm "
+            f"network, {backbone.architecture}."
+        ) from error
+    if design.anchored:
+        shipped = load(ModelFolder().verified(WEIGHTS))
+        names = trunk.backbone.state_dict()
+        trunk.backbone.load_state_dict({name: shipped[_IN_SHIPPED + name] for name in names})
+    return trunk

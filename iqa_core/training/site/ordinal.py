@@ -1,0 +1,139 @@
+"""`quick` and `finetune`: five folds of ordinal heads on frozen features, then the backbone too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from iqa_core.agreement.statistics import Array
+from iqa_core.files import replacing
+from iqa_core.grading.inputs import MEASUREMENTS
+from iqa_core.grading.model_folder import Curve
+from iqa_core.grading.site.heads import OrdinalHead
+from iqa_core.grading.site.members import Member
+from iqa_core.images.frame import Pixels
+from iqa_core.training.loop import Batch, Losses, Schedule, Validation, best_device, fit
+from iqa_core.training.site.runs import Run, Trained
+from iqa_core.training.site.splits import FOLDS
+
+HEAD_SCHEDULE = Schedule(steps=400, peak_rate=0.03, weight_decay=0)
+FINETUNE_SCHEDULE = Schedule(steps=6, peak_rate=3e-4, warmup_share=0.1, weight_decay=0.05)
+_FIRMNESS = 3.0
+_HEAD_BATCH = 512
+_FILES_A_CHECKPOINT = 64
+
+
+def quick(run: Run) -> Iterator[Trained]:
+    member, planned = run.new_member(run.material.rubric.names, folds=FOLDS)
+    indices = np.flatnonzero(run.material.trained)
+    features = _frozen_features(run, member, indices)
+    head, folds = cast("OrdinalHead", member.head), torch.from_numpy(run.material.folds[indices])
+    ranks = run.ranks(indices, planned)
+    _start_from_averages(head, features, ranks)
+    inside = (folds[:, None] != torch.arange(FOLDS))[..., None, None]
+    training, validation = ranks.where(inside, -1), ranks.where(~inside, -1)
+    labels_a_fold = float((training >= 0).sum()) / FOLDS
+    # Graders of one image err together, so three of them are less than three times the evidence.
+    evidence = labels_a_fold / float((ranks >= 0).sum() / (ranks >= 0).any(2).sum()) ** 0.5
+
+    def draw(_: int, rng: np.random.Generator) -> Batch:
+        some = rng.permutation(len(indices))[:_HEAD_BATCH]
+        return {"features": features[some], "ranks": training[some]}
+
+    def losses_of(batch: Batch) -> Losses:
+        return {
+            "grades": head.loss(batch["features"], batch["ranks"]),
+            "prior": head.penalty(firmness=_FIRMNESS) / evidence,
+        }
+
+    def validation_loss() -> float:
+        return head.loss(*(part.to(best_device()) for part in (features, validation))).item()
+
+    run.progress.begin("Training the heads", 1)
+    history = fit(
+        head,
+        draw,
+        losses_of,
+        replace(HEAD_SCHEDULE, seed=run.options.seed),
+        checkpoint=run.folder / "heads.safetensors",
+        validation=Validation(every=20, loss=validation_loss),
+        report=run.progress.portion(),
+    )
+    out_of_fold = run.no_predictions(planned)
+    with torch.no_grad():
+        out_of_fold[indices] = head.by_fold(features)[torch.arange(len(indices)), folds].numpy()
+    curve = Curve(name="five folds", training=history.training, validation=history.validation)
+    yield Trained(member.cpu(), planned, out_of_fold, curve)
+
+
+def _frozen_features(run: Run, member: Member, indices: Array) -> Tensor:
+    """Each image's pooled features, as a map of one cell."""
+    if member.trunk is None:
+        return run.measurements(indices)[..., None, None]
+    run.progress.begin("Computing features", len(indices))
+    member.eval().to(best_device()).to(memory_format=torch.channels_last)
+    parts = []
+    for start in range(0, len(indices), _FILES_A_CHECKPOINT):
+        kept = run.folder / f"features-{start}.safetensors"
+        some = indices[start : start + _FILES_A_CHECKPOINT]
+        if kept.exists():
+            run.progress.skip(len(some))
+        else:
+            with torch.no_grad(), replacing(kept) as temporary:
+                pooled = [m.mean((2, 3), keepdim=True) for _, m in run.features(member, some)]
+                save_file({"features": torch.cat(pooled).cpu().contiguous()}, temporary)
+            run.progress.advance(len(some))
+        parts.append(load_file(kept)["features"])
+    member.cpu()
+    return torch.cat(parts)
+
+
+def _start_from_averages(head: OrdinalHead, features: Tensor, ranks: Tensor) -> None:
+    seen = features.flatten(1)[:, MEASUREMENTS * bool(head.anchor) :]
+    if seen.shape[1]:
+        head.centre.copy_(seen.mean(0))
+        head.spread.copy_(seen.std(0) + 0.05 * seen.std(0).mean() + 1e-6)
+    if not head.anchor:
+        reached = (ranks[..., None] > torch.arange(head.usual_cuts.shape[1])).sum((0, 1, 2))
+        given = (ranks >= 0).sum((0, 1, 2))[:, None]
+        head.usual_cuts.copy_(-((reached + 0.5) / (given + 1)).logit())
+
+
+def finetune(run: Run) -> Iterator[Trained]:
+    """Each fold has a backbone of its own, or its held-out images would leak in through it."""
+    (frozen,) = quick(run)
+    assert frozen.member is not None
+    fitted, folds = frozen.member.head.state_dict(), run.material.folds
+    by_fold = dict(frozen.member.head.named_parameters(recurse=False))
+    epochs = run.options.epochs or FINETUNE_SCHEDULE.steps
+
+    def mirrored(index: int, rng: np.random.Generator) -> Pixels:
+        """No crop, blur or change of brightness: each would change the true grade."""
+        return np.ascontiguousarray(run.views[index][:, :: rng.choice([-1, 1])])
+
+    run.progress.begin("Training the backbones", run.options.folds)
+    for fold in range(run.options.folds):
+        member, planned = run.new_member(frozen.design.scales)
+        member.head.load_state_dict(
+            {k: v[fold : fold + 1] if k in by_fold else v for k, v in fitted.items()}
+        )
+        cast("OrdinalHead", member.head).follows_backbone = True
+        validation = run.labelled(folds == fold, planned)
+        curve = run.train_epochs(
+            f"fold {fold + 1}",
+            member,
+            planned,
+            training=run.labelled(run.material.trained & (folds != fold), planned),
+            validation=validation,
+            schedule=replace(FINETUNE_SCHEDULE, steps=epochs, seed=run.options.seed * FOLDS + fold),
+            batch_size=20,
+            view_of=mirrored,
+            keep_best=False,
+        )
+        yield Trained(member, planned, run.predictions(member, planned, validation), curve)

@@ -1,0 +1,88 @@
+"""The models that a workspace knows, and the one that its dashboard grades with."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import threading
+from pathlib import Path
+
+from iqa_core.grading.grader import Grader
+from iqa_core.grading.model_folder import CARD, SHIPPED, UNFINISHED, ModelFolder, ModelFolderError
+from iqa_core.images.discover import display_name
+from iqa_core.workspace import upkeep
+from iqa_core.workspace.store import Store
+
+_ACTIVE, _ELSEWHERE = "active model", "models elsewhere"
+
+
+def remember(store: Store, folder: Path) -> None:
+    """A model outside the workspace stays where it is."""
+    _list_elsewhere(store, folder, listed=True)
+
+
+def _list_elsewhere(store: Store, folder: Path, *, listed: bool) -> None:
+    with store.transaction():
+        others = [path for path in _elsewhere(store) if path != folder.resolve()]
+        paths = [*others, *[folder.resolve()] * listed]
+        upkeep.change_setting(store, _ELSEWHERE, list(map(display_name, paths)))
+
+
+def _elsewhere(store: Store) -> list[Path]:
+    return list(map(Path, upkeep.setting(store, _ELSEWHERE, [])))
+
+
+class Models:
+    def __init__(self, store: Store, chosen: Path | None = None) -> None:
+        """`chosen` outranks the stored choice until the next switch."""
+        self._store, self._lock = store, threading.Lock()
+        self._grader: Grader | None = None
+        self.home = store.folder / upkeep.MODELS
+        self.problem = ""
+        if chosen:
+            remember(store, chosen)
+        stored = upkeep.setting(store, _ACTIVE, "")
+        try:
+            self.active = ModelFolder(chosen or (self.home / stored if stored else None))
+            if self.active.card.design:
+                self.active.verify()
+        except ModelFolderError as error:
+            self.active = ModelFolder()
+            self.problem = f"{error} The shipped model is used until you choose one on Models."
+
+    def grader(self) -> Grader:
+        with self._lock:
+            self._grader = self._grader or Grader(self.active)
+            return self._grader
+
+    def switch_to(self, folder: Path) -> None:
+        opened = ModelFolder(folder)
+        opened.verify()
+        grader = Grader(opened)
+        # A model in the workspace is stored by its name, so that the workspace can be moved.
+        stored = "" if folder == SHIPPED else folder.name if self.owns(folder) else str(folder)
+        with self._lock:
+            upkeep.change_setting(self._store, _ACTIVE, stored)
+            self.active, self._grader, self.problem = opened, grader, ""
+
+    def owns(self, folder: Path) -> bool:
+        return folder.resolve().parent == self.home.resolve()
+
+    def folders(self) -> list[Path]:
+        """The shipped model first."""
+        own = sorted(card.parent for card in self.home.glob(f"*/{CARD}"))
+        others = [p for p in _elsewhere(self._store) if not self.owns(p) and p != SHIPPED.resolve()]
+        return [SHIPPED, *own, *others]
+
+    def unfinished(self) -> list[Path]:
+        started = (scratch.parent for scratch in self.home.glob(f"*/{UNFINISHED}"))
+        return sorted(folder for folder in started if not (folder / CARD).exists())
+
+    def remove(self, folder: Path) -> None:
+        """Deletes a model of the workspace's, and forgets any other."""
+        if os.path.realpath(folder) == os.path.realpath(self.active.path):
+            self.switch_to(SHIPPED)
+        _list_elsewhere(self._store, folder, listed=False)
+        if self.owns(folder):
+            with self._store.naming_failures():
+                shutil.rmtree(folder)

@@ -1,0 +1,81 @@
+"""What the workspace holds, and deleting any of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from iqa_core.images.discover import display_name
+from iqa_core.workspace import upkeep
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.store import Store
+from pages.widgets.chrome import plain
+from pages.widgets.services import services
+
+_SETS = {
+    "grade": "Grade",
+    "library": "Library",
+    "capture": "Capture",
+    "session": "Session",
+    "study": "Agreement and Rate",
+}
+
+
+def delete_set(collection: Collection) -> None:
+    services().jobs.stop(collection.id)
+    upkeep.delete_collection(collection)
+
+
+def _delete_everything(store: Store) -> None:
+    services().jobs.stop()
+    upkeep.delete_everything(store)
+
+
+def _deleting(words: str, key: str, delete: Callable[[Store], None], *, enabled: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        plain(words)
+        if st.button("Delete", key=f"delete/{key}", disabled=not enabled):
+            delete(services().store)
+            st.rerun()
+
+
+@st.dialog("What is stored", width="medium")
+def _holdings() -> None:
+    store = services().store
+    held = upkeep.holdings(store)
+    plain(f"All of it stays on this machine, in {display_name(store.folder)}", "wg-quiet")
+    sure = st.toggle("Let me delete. It is for good and for every user; originals are not touched.")
+    parts = (
+        (
+            f"{held.thumbnails:,} thumbnails ({held.thumbnail_bytes / 1e6:,.0f} MB)",
+            upkeep.delete_thumbnails,
+        ),
+        (
+            f"{held.uploads:,} copies of uploaded files ({held.upload_bytes / 1e6:,.0f} MB)",
+            upkeep.delete_uploads,
+        ),
+        (f"The models' results for {held.results:,} files", upkeep.delete_results),
+    )
+    for words, delete in parts:
+        _deleting(words, delete.__name__, delete, enabled=sure)
+    sets = {
+        key: f"{page} · {words}"
+        for purpose, page in _SETS.items()
+        for key, words in Collection.recent(store, purpose, 1000, named=False).items()
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        label = f"One of {len(sets):,} sets, with its names, tables, ratings and choices"
+        chosen = st.selectbox(label, list(sets), None, sets.__getitem__)
+        if st.button("Delete", key="delete/set", disabled=not (sure and chosen)):
+            delete_set(Collection(store, str(chosen)))
+            st.rerun()
+    _deleting(
+        f"All of the above, with {held.ratings:,} ratings", "all", _delete_everything, enabled=sure
+    )
+    plain(f"Trained models ({held.models:,}) are removed on the Models page.", "wg-quiet")
+
+
+def holdings_button() -> None:
+    if st.button("What is stored", type="tertiary", icon=":material/database:"):
+        _holdings()

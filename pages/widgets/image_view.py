@@ -1,0 +1,68 @@
+"""One image opened large, with its verdict and grades: the same on every page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from iqa_core.grading.advice import Policy
+from iqa_core.grading.assessment import Status
+from iqa_core.images.frame import Kind
+from iqa_core.workspace import overrides
+from iqa_core.workspace.collection import Collection, Entry
+from pages.widgets import chrome, components
+from pages.widgets.grade_cards import KIND_WORDS, grade_cards, verdict_card
+from pages.widgets.sign_in import signed_in
+
+
+def image_view(
+    collection: Collection,
+    entry: Entry,
+    policy: Policy,
+    *,
+    heading: Callable[[], None],
+    upcoming: Sequence[Entry] = (),
+    reserve_px: int = 290,
+) -> None:
+    picture, words = st.columns([5, 3])
+    with picture:
+        heading()
+        if entry.assessment.status is Status.UNREADABLE:
+            st.info("There is no picture to show. Export the file again.")
+        elif not entry.file.path.exists():
+            chrome.plain(collection.whereabouts(entry.file), "wg-problem")
+            components.gallery(
+                [components.tile(entry, "")], None, lambda _: None, key="gone", layout="board"
+            )
+        else:
+            shown = [other for other in upcoming if other.assessment.picture_size]
+            components.viewer([entry], upcoming=shown, reserve_px=reserve_px)
+    with words:
+        verdict_card(entry.assessment, policy)
+        grade_cards(entry.assessment)
+        if entry.assessment.status is not Status.UNREADABLE:
+            kind_control(collection, entry)
+        chrome.model_card_button()
+
+
+def kind_control(collection: Collection, entry: Entry) -> None:
+    options: dict[str, Kind | None] = {"Kind of picture: as detected": None}
+    options |= {f"Grade it as: {words.lower()}": kind for kind, words in KIND_WORDS.items()}
+    token = entry.file.token
+    key = f"kind/{token}/{entry.file.overruled_kind}"
+
+    def overrule() -> None:
+        with overrides.signed(collection, token, st.session_state[key], signed_in()):
+            collection.overrule_kind(token, options[st.session_state[key]])
+
+    st.selectbox(
+        "Kind of picture",
+        list(options),
+        list(options.values()).index(entry.file.overruled_kind),
+        key=key,
+        label_visibility="collapsed",
+        on_change=overrule,
+    )
+    if history := overrides.history(collection, token, entry.key):
+        chrome.plain("\n".join(history[-5:]), "wg-quiet")

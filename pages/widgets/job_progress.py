@@ -1,0 +1,40 @@
+"""A background job's progress, with its time left and a way to stop it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+import streamlit as st
+
+from iqa_core.workspace.jobs import Job
+
+
+def job_progress(
+    job: Job, *, counts: bool = True, on_stop: Callable[[], None] | None = None
+) -> None:
+    """The page is drawn again when the job ends, and now and then as results come in."""
+    done = job.progress.done
+    # Less often as the page fills, so that drawing never crowds out the work.
+    redraw_at = max(done + 8, 1.25 * done) if done else 1
+    _bar(job, redraw_at if counts else None, time.monotonic(), on_stop)
+
+
+@st.fragment(run_every=0.3)
+def _bar(
+    job: Job, redraw_at: float | None, drawn_at: float, on_stop: Callable[[], None] | None
+) -> None:
+    progress = job.progress
+    stale = redraw_at and (progress.done >= redraw_at or time.monotonic() - drawn_at > 30)
+    if stale or not job.running:
+        st.rerun()
+    words = progress.stage or "Starting"
+    if redraw_at:
+        words += f": {progress.done:,.0f}" + f" of {progress.total:,.0f}" * bool(progress.total)
+    if progress.total and progress.time_left:
+        words += f", {progress.time_left}"
+    st.progress(progress.share, words)
+    if st.button("Stop", key=f"stop/{id(job)}"):
+        job.stop()
+        if on_stop:
+            on_stop()

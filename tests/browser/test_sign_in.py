@@ -1,0 +1,88 @@
+import urllib.error
+import urllib.request
+
+import pytest
+from oidc_provider_mock import run_server_in_thread
+from playwright.sync_api import expect
+
+from benchmarks import harness
+
+ALLOWED = "grader@clinic.example"
+
+
+@pytest.fixture(scope="module")
+def shared(browser, recorded, tmp_path_factory):
+    """A dashboard whose users sign in with an OpenID Connect provider on loopback."""
+    folder, port = tmp_path_factory.mktemp("shared"), harness.free_port()
+    with pytest.MonkeyPatch.context() as patch, run_server_in_thread() as provider:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # the provider has no certificate
+        (folder / "sign-in.toml").write_text(f"""[auth]
+            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
+            server_metadata_url = "http://127.0.0.1:{provider.server_port}/.well-known/openid-configuration"
+            client_id = "widegrade"
+            client_secret = "secret"
+            cookie_secret = "{"s" * 40}"
+            allowed_users = ["{ALLOWED}"]""")
+        options = ("--sign-in", str(folder / "sign-in.toml"))
+        with harness.dashboard(folder / "workspace", *options, port=port, env=recorded) as url:
+            yield url
+
+
+def sign_in(page, who):
+    page.get_by_role("button", name="Sign in").click()
+    page.locator("input[name=sub]").fill(who)
+    page.get_by_role("button", name="Authorize").click()
+
+
+def status(url, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        return opener.open(urllib.request.Request(url, headers=headers)).status
+    except urllib.error.HTTPError as refusal:
+        return refusal.code
+
+
+@pytest.mark.parametrize("route", ["library", "rate", "models", ""])
+def test_a_deep_link_shows_only_the_door(shared, visit, route):
+    page = visit(f"{shared}/{route}")
+    expect(page.get_by_role("heading")).to_have_text("Sign in to Widegrade")
+    expect(page.locator("input[type=file]")).to_have_count(0)
+
+
+def test_work_is_signed_and_is_out_of_reach_when_signed_out(
+    shared, visit, upload, drawn, download, rows
+):
+    page = visit(shared, elsewhere=True)
+    sign_in(page, ALLOWED)
+    expect(page.get_by_text("Is this image good enough?")).to_be_visible()
+    upload(page, {"eye.jpg": drawn()})
+    expect(page.locator("img.heat")).to_be_visible()
+    image = shared + page.locator(".tiles img").get_attribute("src")
+    page.get_by_role("combobox", name="Kind of picture").click()
+    page.get_by_role("option", name="Grade it as: photograph").click()
+    expect(page.get_by_text(f"Grade it as: photograph: {ALLOWED}")).to_be_visible()
+
+    page.get_by_role("link", name="Rate").click()
+    expect(page.get_by_text("Rate images yourself")).to_be_visible()
+    upload(page, {"eye.jpg": drawn()})
+    expect(page.locator("img.photo")).to_be_visible()
+    page.keyboard.type("43434", delay=150)
+    expect(page.get_by_text("all rated")).to_be_visible()
+    with page.expect_request("**/downloads/*") as asked:
+        (rating,) = rows(download(page, "Ratings as CSV"))
+    assert rating["grader"] == rating["signed_in_name"] == ALLOWED
+
+    guarded = [image, asked.value.url, f"{shared}/media/a.png", f"{shared}/_stcore/metrics"]
+    assert page.request.get(image).status == 200
+    assert [status(url) for url in guarded] == [401] * 4
+    stranger = visit(page.url, elsewhere=True)
+    sign_in(stranger, "other@clinic.example")
+    expect(stranger.get_by_text("is not among this dashboard's users")).to_be_visible()
+    assert stranger.request.get(image).status == 401
+    page.get_by_role("link", name="Sign out").click()
+    page.wait_for_url(lambda url: "sign-out" not in url and "rate" not in url)
+    assert page.request.get(image).status == 401
+
+
+def test_only_the_dashboards_own_name_is_served(shared):
+    assert [status(shared), status(shared, Host="clinic.invalid")] == [200, 403]

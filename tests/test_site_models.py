@@ -1,0 +1,261 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from iqa_core import Grader, advise
+from iqa_core.cli import main
+from iqa_core.cli import train as train_command
+from iqa_core.grading.model_folder import ModelFolder, ModelFolderError
+from iqa_core.grading.runtime import Graphs
+from iqa_core.grading.torch_runtime import TorchRuntime
+from iqa_core.images.previews import jpeg_bytes
+from iqa_core.images.reader import read_frame
+from iqa_core.training.site import backbones, examples, splits
+from iqa_core.workspace.models import Models
+
+
+def train(site, table, out, *options):
+    arguments = ["train", "--images", site.images, "--labels", table, "--out", out, *options]
+    return main([*map(str, arguments), "--workspace", str(out.parent / "workspace")])
+
+
+@pytest.fixture(scope="module")
+def strict_table(site, grader):
+    """Two graders with gaps, both a grade stricter than the shipped model."""
+
+    def grades(number):
+        grade = max(0, grader.grade(site.images / f"eye{number}.jpg")["final"].level - 1)
+        return {"final_grader1": grade, "final_grader2": grade if number % 3 else ""}
+
+    return site.labels("strict.csv", grades)
+
+
+@pytest.fixture(scope="module")
+def strict(site, strict_table, tmp_path_factory):
+    out = tmp_path_factory.mktemp("strict") / "strict"
+    assert train(site, strict_table, out) == 0
+    return out
+
+
+@pytest.fixture(scope="module")
+def own_table(site):
+    """A scale whose low end is good, and a namesake of one of ours with other levels."""
+    return site.labels(
+        "own.csv",
+        lambda n: {
+            "softness": (0, 4, 6, 10)[n % 4],
+            "posterior_pole": "yes" if n % 4 < 2 else "no",
+            "split": "Val" if n >= 32 else "train",
+        },
+    )
+
+
+@pytest.fixture(scope="module")
+def own(site, own_table, tiny_backbone, tmp_path_factory):
+    out = tmp_path_factory.mktemp("own") / "own"
+    scales = [
+        {"name": "softness", "levels": [0, 4, 6, 10], "higher_is_better": False},
+        {"name": "posterior_pole", "levels": ["no", "yes"]},
+    ]
+    (out.parent / "rubric.json").write_text(json.dumps({"scales": scales}))
+    options = ("--backbone", tiny_backbone, "--rubric", out.parent / "rubric.json")
+    assert train(site, own_table, out, *options) == 0
+    return out
+
+
+def test_a_few_labels_move_their_scale_and_leave_the_rest(strict, grader, drawn):
+    before, after = (model.grade(drawn(seed=77)) for model in (grader, Grader(strict)))
+    assert (before["final"].level, after["final"].level) == (4, 3)
+    assert (after["periphery"], after.measurements) == (before["periphery"], before.measurements)
+    assert after.model.startswith("strict-")
+    assert "periphery" in after.message
+
+
+def test_a_fault_that_the_labels_never_showed_still_counts(strict, drawn):
+    site_model, lid = Grader(strict), drawn(lid=0.55)
+    assert advise(site_model.grade(lid)).cause == "lid"
+    clean, covered = (site_model.explain(file)["final"] for file in (drawn(), lid))
+    assert covered.max() > 1.5 * clean.max()
+
+
+def test_the_card_holds_both_models_out_of_fold_and_names_nobody(strict):
+    figures = {figure.what: figure.value for figure in ModelFolder(strict).card.figures}
+    kappas = [figures[f"`final`, {who} model: quadratic kappa"] for who in ("this", "shipped")]
+    assert kappas[0] > kappas[1]
+    assert not any(
+        word in (strict / "card.json").read_text() for word in ("eye1", "p11", "grader1")
+    )
+    assert not (strict / ".unfinished").exists()
+
+
+def test_a_killed_run_resumes_to_the_same_model(site, strict, strict_table, tmp_path, monkeypatch):
+    def die(progress):
+        if progress.stage == "Training the heads" and progress.share > 0.5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(train_command._Printed, "changed", die)
+        assert train(site, strict_table, tmp_path / "again") == 130
+    with pytest.raises(ModelFolderError, match="unfinished"):
+        Grader(tmp_path / "again")
+    monkeypatch.setattr(examples, "_look", None)
+    assert train(site, strict_table, tmp_path / "again") == 0
+    first, second = (folder / "member-1.safetensors" for folder in (strict, tmp_path / "again"))
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_grades_come_in_the_labels_own_values(own, site, widegrade, rows, grader):
+    _, table, _ = widegrade(
+        "grade", *(site.images / f"eye{n}.jpg" for n in (36, 39)), "--model", own
+    )
+    sharp, soft = rows(table)
+    assert int(sharp["softness"]) < int(soft["softness"]) == 10
+    assert float(soft["softness_score"]) > 7
+    assert (sharp["posterior_pole"], soft["posterior_pole"]) == ("yes", "no")
+    assert (sharp["verdict"], soft["verdict"]) == ("keep", "retake")
+    assert int(soft["final"]) == grader.grade(site.images / "eye39.jpg")["final"].level
+
+
+def test_every_scale_gets_a_map(own, site):
+    maps = Grader(own).explain(site.images / "eye39.jpg")
+    assert set(maps) == {
+        "softness",
+        "posterior_pole",
+        "field_of_view",
+        "periphery",
+        "centring",
+        "final",
+    }
+    assert 0.5 < maps["softness"].max() <= 1
+
+
+def test_agreement_leaves_out_what_it_trained_on(own, own_table, site, widegrade, rows, tmp_path):
+    widegrade("grade", site.images, "--model", own, "--out", tmp_path / "grades.csv")
+    widegrade("evaluate", own_table, "--predictions", tmp_path / "grades.csv", "--out", tmp_path)
+    (row,) = (row for row in rows(tmp_path / "agreement.csv") if row["scale"] == "softness")
+    on_card = {(f.group, f.what): f.value for f in ModelFolder(own).card.figures}
+    assert row["n"] == "8"
+    assert float(row["kappa"]) == pytest.approx(
+        on_card["Held out: val", "`softness`, this model: quadratic kappa"], abs=1e-3
+    )
+
+
+def test_another_kind_of_picture_gets_no_grade_of_its(own, drawn):
+    noise = np.random.default_rng(0).integers(255, size=(30, 40, 3), dtype=np.uint8)
+    assert (
+        Grader(own).grade(jpeg_bytes(noise.repeat(20, 0).repeat(20, 1), quality=90)).results == ()
+    )
+    angiogram = Grader(own).grade(drawn(dye_s=45))
+    assert not {"softness", "posterior_pole"} & set(angiogram.grades)
+    assert advise(angiogram).verdict == "Keep"
+
+
+def test_select_works_with_a_sites_model(own, drawn, widegrade, rows, tmp_path):
+    (tmp_path / "in").mkdir()
+    for second, blur in ((30, 0.006), (35, 0)):
+        (tmp_path / f"in/1-20200101@1000{second}-R1.jpg").write_bytes(drawn(dye_s=45, blur=blur))
+    widegrade("select", tmp_path / "in", "--out", tmp_path / "out", "--model", own)
+    assert [row["path"][-13:] for row in rows(tmp_path / "out/picks.csv") if row["path"]] == [
+        "100035-R1.jpg"
+    ]
+
+
+def test_the_torch_runtime_grades_as_the_graphs_do(own, strict, drawn, monkeypatch):
+    for folder in (own, strict):
+        usual = Grader(folder).grade(drawn(blur=0.002))
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                "iqa_core.grading.grader.runtime_for", lambda f, gpu: TorchRuntime(f, "cpu")
+            )
+            by_torch = Grader(folder).grade(drawn(blur=0.002))
+        for first, second in zip(usual.results, by_torch.results, strict=True):
+            assert first.probabilities == pytest.approx(second.probabilities, abs=2e-3)
+
+
+@pytest.mark.parametrize(("recipe", "members"), [("finetune", 2), ("oh2025", 2), ("li2020", 1)])
+def test_each_recipe_gives_an_ordinary_model(site, tiny_backbone, tmp_path, recipe, members):
+    table = site.labels("binary.csv", lambda n: {"sharp": int(n % 4 < 2)})
+    backbone = () if recipe == "li2020" else ("--backbone", tiny_backbone)
+    options = ("--recipe", recipe, "--epochs", 1, "--folds", 2, *backbone)
+    assert train(site, table, tmp_path / "model", *options) == 0
+    model, image = Grader(tmp_path / "model"), site.images / "eye3.jpg"
+    assert (len(model.card.design.members), len(model.card.curves)) == (members, 2)
+    assert np.isfinite(model.explain(image)["sharp"]).all()
+    design, graphs = model.card.design, Graphs(model.folder)
+    view = {"view": design.planes(design.view(read_frame(image).pixels))}
+    each = [graphs.run(stage, view)["chances"][0] for stage in design.stages]
+    assert model.grade(image)["sharp"].probabilities == pytest.approx(np.mean(each, 0), abs=1e-5)
+
+
+def test_finetuning_on_our_rubric_needs_no_download(
+    site, strict_table, grader, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(backbones, "_downloaded", None)
+    options = ("--recipe", "finetune", "--epochs", 1, "--folds", 1)
+    assert train(site, strict_table, tmp_path / "model", *options) == 0
+    before, after = (
+        g.grade(site.images / "eye0.jpg") for g in (grader, Grader(tmp_path / "model"))
+    )
+    assert after.measurements == before.measurements
+    assert after["final"].score < before["final"].score - 0.4
+
+
+@pytest.mark.parametrize(
+    ("columns_of", "count", "cause"),
+    [
+        (
+            lambda n: {"final": n % 4, "split": "val" if n >= 35 else "train"},
+            40,
+            "two splits: p17.",
+        ),
+        (lambda n: {"final": n % 4, "split": "maybe"}, 40, "'maybe'"),
+        (lambda n: {"final": n % 4}, 12, "Only 12 labelled images"),
+        (lambda n: {"final": n % 4, "patient": n % 3}, 24, "3 patients"),
+        (lambda n: {"sharp": 1}, 24, "same grade on every"),
+    ],
+)
+def test_bad_labels_are_explained_before_training(site, tmp_path, capsys, columns_of, count, cause):
+    assert train(site, site.labels("bad.csv", columns_of, range(count)), tmp_path / "model") == 2
+    errors = capsys.readouterr().err
+    assert cause in errors
+    assert "Training the heads" not in errors
+
+
+def test_a_wrong_backbone_and_a_used_folder_are_refused(
+    site, own_table, strict, tiny_backbone, tmp_path, capsys
+):
+    file = tiny_backbone / "model.safetensors"
+    assert train(site, own_table, tmp_path / "model", "--backbone", file) == 2
+    assert "does not hold safetensors weights" in capsys.readouterr().err
+    assert train(site, own_table, strict) == 2
+    assert "already holds a model" in capsys.readouterr().err
+
+
+def test_near_copies_share_a_group_and_other_eyes_do_not(drawn):
+    pictures = [read_frame(drawn(seed=seed)).pixels for seed in range(4)]
+    pictures += [pictures[0][::2, ::2], (0.7 * pictures[1][:, ::-1]).astype(np.uint8)]
+    looks = [examples.Look(sketch=examples._sketch(np.ascontiguousarray(p))) for p in pictures]
+    unknown = [
+        examples.Example(row=n, name="", path=None, frame=0, sha256=str(n), patient="")
+        for n in range(6)
+    ]
+    assert splits.groups_of(unknown, looks).tolist() == [0, 1, 2, 3, 0, 1]
+
+
+@pytest.mark.parametrize("file", ["member-1.onnx", "measuring/locate.onnx", "measuring/card.json"])
+def test_a_damaged_site_model_is_refused(strict, tmp_path, file):
+    (shutil.copytree(strict, tmp_path / "model") / file).write_text("{}")
+    with pytest.raises(ModelFolderError, match="checksum"):
+        Grader(tmp_path / "model")
+
+
+def test_the_choice_of_model_lasts_and_a_lost_one_is_said_to_be_lost(store, strict, grader):
+    folder = shutil.copytree(strict, Models(store).home / "strict")
+    Models(store).switch_to(folder)
+    assert Models(store).grader().card.name == "strict"
+    (folder / "member-1.onnx").unlink()
+    fallen_back = Models(store)
+    assert fallen_back.active.card == grader.card
+    assert "member-1.onnx" in fallen_back.problem
