@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -13,6 +13,7 @@ import pandas as pd
 from PIL import Image
 from playwright.sync_api import Page
 
+from benchmarks.driving import appears, until, upload
 from benchmarks.harness import WIDEGRADE, chromium, dashboard
 from benchmarks.timing import full_size_jpegs, seconds, show
 from iqa_core import Grader
@@ -94,29 +95,22 @@ def in_the_browser(
         page, start = browser.new_page(), time.perf_counter()
         with dashboard(scratch / "workspace") as url:
             page.goto(url)
-            _await(page, "text=Try drawn examples")
+            appears(page, "text=Try drawn examples")
             yield "Dashboard: the first page after the command", time.perf_counter() - start
             page.wait_for_timeout(15_000)  # torch loads in the background
 
-            def upload(route: str, files: list[Path], until: str) -> float:
-                page.goto(url + route)
-                chooser = page.locator("input[type=file]").first
-                chooser.wait_for(state="attached")
-                page.wait_for_timeout(1500)
-                return _until(page, until, lambda: chooser.set_input_files(files))
-
-            one = sorted(upload("/", [path], "img.heat") for path in paths[:5])[2]
+            one = sorted(upload(page, f"{url}/", [path], "img.heat") for path in paths[:5])[2]
             yield "Grade page: one upload to its grades and overlay", one
             yield (
                 "Session page: 50 full-size JPEG frames to the board",
-                upload("/session", frames, ".tiles.board"),
+                upload(page, f"{url}/session", frames, ".tiles.board"),
             )
-            checked = upload("/agreement", [study], "text=This is right")
-            figures = _until(
+            checked = upload(page, f"{url}/agreement", [study], "text=This is right")
+            figures = until(
                 page, "text=To compare the model too", page.get_by_text("This is right").click
             )
             yield "Agreement page: that table to its kappas", checked + figures
-            upload("/rate", paths[5:17], "text=images are ready")
+            upload(page, f"{url}/rate", paths[5:17], "text=images are ready")
             page.get_by_label("Your name").fill("A")
             page.keyboard.press("Enter")
             yield (
@@ -125,23 +119,10 @@ def in_the_browser(
             )
 
 
-def _await(page: Page, selector: str) -> None:
-    """Playwright's own waiting backs off to half a second, which would be most of a timing."""
-    deadline = time.monotonic() + 120
-    while not page.locator(selector).first.is_visible():
-        if time.monotonic() > deadline:
-            raise TimeoutError(selector)
-        page.wait_for_timeout(25)
-
-
-def _until(page: Page, selector: str, act: Callable[[], None]) -> float:
-    return seconds(act) + seconds(lambda: _await(page, selector))
-
-
 def _next_image(page: Page, following: Path) -> float:
     page.wait_for_timeout(1200)
     page.keyboard.type("3333", delay=200)
-    return _until(page, f'img.photo[alt="{following.name}"]', lambda: page.keyboard.press("3"))
+    return until(page, f'img.photo[alt="{following.name}"]', lambda: page.keyboard.press("3"))
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,31 +33,27 @@ def free_port() -> int:
 
 
 @contextmanager
-def dashboard(workspace: Path, *options: str, port: int = 0, **popen: Any) -> Iterator[str]:
-    """Gives its URL. It is killed at the end, as a power cut would."""
-    port = port or free_port()
-    arguments = [
-        *WIDEGRADE,
-        "--no-browser",
-        "--port",
-        str(port),
-        "--workspace",
-        str(workspace),
-        *options,
-    ]
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, **popen) as server:
+def serving(command: Sequence[str], port: int, **popen: Any) -> Iterator[str]:
+    """Gives a server's URL. It is killed at the end, as a power cut would."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **popen) as server:
         try:
             for _ in range(2400):
                 if server.poll() is not None:
-                    break
+                    raise RuntimeError("The server did not start.")
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
                     break
                 time.sleep(0.025)
-            if server.poll() is not None:
-                raise RuntimeError("The dashboard did not start.")
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
+
+
+def dashboard(
+    workspace: Path, *options: str, port: int = 0, **popen: Any
+) -> AbstractContextManager[str]:
+    port = port or free_port()
+    place = ("--port", str(port), "--workspace", str(workspace))
+    return serving([*WIDEGRADE, "--no-browser", *place, *options], port, **popen)
 
 
 @contextmanager

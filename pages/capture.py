@@ -12,6 +12,7 @@ from iqa_core.grading.assessment import Status
 from iqa_core.images.frame import Eye
 from iqa_core.session.assembly import Session
 from iqa_core.session.picking import Slot
+from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Phase, Settings
 from iqa_core.workspace import capture, upkeep
 from iqa_core.workspace.capture import PURPOSE, Latest, Watch
@@ -55,15 +56,17 @@ def heartbeat(watch: Watch, job: Job, takes_shown: int) -> None:
         chrome.plain("● Watching" if watch.ready else "Reading the folder…", "wg-quiet")
 
 
-def banner(entry: Entry, policy: Policy, *, before_dye: bool) -> None:
-    said = entry.assessment
+def banner(entry: Entry, policy: Policy, frame: PlacedFrame | None) -> None:
+    said, before_dye = entry.assessment, bool(frame and frame.phase is Phase.PRE_DYE)
     advice = advise(said, policy)
     verdict = Verdict.NO_DYE if before_dye else advice.verdict
     word = _UNGRADED.get(said.status) or f"{_SIGNS.get(verdict, '')} {verdict}"
     finding, _, remedy = advice.text.partition(": ")
     if before_dye:
         finding, remedy = "Taken before the dye arrived", "carry on with the series"
-    facts = [said.eye.words if said.eye else "", entry.title.rpartition("/")[2]]
+    eye = frame.eye if frame else said.eye
+    doubt = "it looks like the other eye" * bool(frame and frame.eye_disputed)
+    facts = [eye.words if eye else "", doubt, entry.title.rpartition("/")[2]]
     st.html(
         f'<div class="wg-banner {TONES.get(verdict, "")}" role="status">'
         f"<b>{word.upper().strip()}</b>"
@@ -99,8 +102,7 @@ def coverage(session: Session) -> None:
 
 def takes(latest: Latest, policy: Policy) -> None:
     frames = latest.session.frames if latest.session else []
-    before_dye = any(f.key == latest.take.key and f.phase is Phase.PRE_DYE for f in frames)
-    banner(latest.take, policy, before_dye=before_dye)
+    banner(latest.take, policy, next((f for f in frames if f.key == latest.take.key), None))
     if latest.session:
         coverage(latest.session)
     tiles = [

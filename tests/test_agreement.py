@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import openpyxl
 import pytest
 
@@ -20,18 +18,18 @@ e,4,no,1,4,3,
 f,5,no,0,2,2,2
 """
 MODEL = """path,status,message,final,final_score,\
-final_p_0,final_p_1,final_p_2,final_p_3,final_p_4,sha256,model
-a.jpg,graded,,1,1.1,0,0.9,0.1,0,0,aa,{0}
-b.jpg,graded,,1,1.0,0,1,0,0,0,bb,{0}
-c.jpg,graded,,2,2.4,0,0,0.6,0.4,0,cc,{0}
-d.jpg,not_uwf,A cat.,,,,,,,,dd,{0}
-e.jpg,graded,,4,4.0,0,0,0,0,1,ee,{0}
+final_p_0,final_p_1,final_p_2,final_p_3,final_p_4,seen_in_training,model
+a.jpg,graded,,1,1.1,0,0.9,0.1,0,0,no,{0}
+b.jpg,graded,,1,1.0,0,1,0,0,0,no,{0}
+c.jpg,graded,,2,2.4,0,0,0.6,0.4,0,no,{0}
+d.jpg,not_uwf,A cat.,,,,,,,,no,{0}
+e.jpg,graded,,4,4.0,0,0,0,0,1,yes,{0}
 """
 
 
 @pytest.fixture
 def study(grader):
-    card = replace(grader.card, trained_on=("ee",))
+    card = grader.card
     sheets = read_sheets("grades", GRADES.encode()) + read_sheets(
         "model", MODEL.format(card.model_id).encode()
     )

@@ -1,4 +1,6 @@
 import io
+import warnings
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
@@ -138,3 +140,15 @@ def test_later_frames_without_a_frame_time_have_no_time():
         datetime(2020, 1, 2),
         None,
     ]
+
+
+def test_every_file_that_pydicom_bundles_is_read_or_refused_with_a_cause():
+    outcomes = Counter()
+    for path in Path(get_testdata_file("MR_small.dcm", download=False)).parent.rglob("*"):
+        try:
+            with warnings.catch_warnings(action="ignore"), open_image(path) as image:
+                outcomes[image.frame(len(image) - 1).pixels.shape[2:]] += 1
+        except UnreadableImageError as error:
+            outcomes[str(error)] += 1
+    assert outcomes[(3,)] > 80
+    assert outcomes["The DICOM file is truncated or damaged."] < 10

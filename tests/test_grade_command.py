@@ -70,7 +70,7 @@ def test_a_name_that_is_a_formula_stays_text(folder, widegrade, drawn, rows):
         (["grade", "in", "--out", "in/no extension"], "names a folder or an image"),
         (["grade", "in", "--model", "in"], "no card.json"),
         (["--workspace", "in/eye.png", "grade", "in"], "workspace"),
-        (["--host", "192.0.2.1"], "no sign-in"),
+        (["--host", "192.0.2.1"], "needs sign-in"),
     ],
 )
 def test_a_wrong_call_exits_with_2_and_changes_nothing(folder, widegrade, arguments, cause):

@@ -184,7 +184,7 @@ def test_each_recipe_gives_an_ordinary_model(site, tiny_backbone, tmp_path, reci
     assert (len(model.card.design.members), len(model.card.curves)) == (members, 2)
     assert np.isfinite(model.explain(image)["sharp"]).all()
     design, graphs = model.card.design, Graphs(model.folder)
-    view = {"view": design.planes(design.view(read_frame(image).pixels))}
+    view = {"planes": design.planes(design.view(read_frame(image).pixels))}
     each = [graphs.run(stage, view)["chances"][0] for stage in design.stages]
     assert model.grade(image)["sharp"].probabilities == pytest.approx(np.mean(each, 0), abs=1e-5)
 

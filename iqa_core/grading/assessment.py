@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import accumulate
+from itertools import accumulate, repeat
 from types import MappingProxyType
 
 from iqa_core.grading.inputs import Dye, Obstruction, Quadrant
@@ -34,18 +34,22 @@ class Grade:
     probabilities: tuple[float, ...]
     most_likely: bool = False
     """Whether the level given is the most likely one, as in the papers' recipes."""
+    chance_needed: tuple[float, ...] = ()
+    """For each level above the worst, the chance of it or better that earns it. Else a half."""
 
     @classmethod
-    def of(cls, scale: Scale, chances: Floats, *, most_likely: bool = False) -> Grade:
-        rounded = tuple(round(chance, 7) for chance in chances.tolist())
-        return cls(scale.name, scale.levels, rounded, most_likely)
+    def of(cls, scale: Scale, chances: Floats) -> Grade:
+        return cls(scale.name, scale.levels, tuple(round(chance, 7) for chance in chances.tolist()))
 
     @property
     def rank(self) -> int:
-        """The median level's position. On an ordered scale it errs least."""
+        """The level's position: by default the median, which on an ordered scale errs least."""
         if self.most_likely:
             return self.probabilities.index(max(self.probabilities))
-        return sum(below < 0.5 for below in accumulate(self.probabilities[:-1]))
+        needs = zip(
+            accumulate(self.probabilities[:-1]), self.chance_needed or repeat(0.5), strict=False
+        )
+        return sum(1 - below > need for below, need in needs)
 
     @property
     def level(self) -> Level:

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from iqa_core.grading.assessment import Cover, Measurements, Outline
-from iqa_core.grading.inputs import Obstruction, Quadrant
+from iqa_core.grading.inputs import MAP_STRIDE, Obstruction, Quadrant
 from iqa_core.grading.runtime import Arrays
-from iqa_core.images.field import Box, Point
+from iqa_core.images.field import Box, Point, brightest_channel
 from iqa_core.images.frame import Floats, Pixels
 
 _OUTLINE_ZOOM = 4
@@ -27,7 +27,7 @@ def measurements_of(said: Arrays, overview: Pixels, box: Box) -> Measurements:
     )
     found = said["found"][0] >= 0.5
     shift = 2 * (said["fovea"] - 0.5) * (1, said["aspect"])
-    levels = cv2.resize(overview, (width, height), interpolation=cv2.INTER_NEAREST).max(2)
+    levels = brightest_channel(overview[::MAP_STRIDE, ::MAP_STRIDE])
     return Measurements(
         field_box=box,
         field_centre=_point(box, centre),

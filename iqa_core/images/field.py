@@ -66,6 +66,11 @@ def reduction_for(width: int, height: int) -> int:
     return max((n for n in (2, 4, 8) if field_width / n >= DETAIL_WIDTH), default=1)
 
 
+def brightest_channel(pixels: Pixels) -> Pixels:
+    """As `max(axis=2)`, which is many times slower."""
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
 def find_field_box(pixels: Pixels) -> Box:
     """The whole of a full frame; on a black canvas, the bounds of the picture without any text."""
     height, width = pixels.shape[:2]
@@ -73,7 +78,7 @@ def find_field_box(pixels: Pixels) -> Box:
         return Box()
     step = max(1, min(height, width) // (2 * _PROBE_SIDE))
     probe = cv2.resize(pixels[::step, ::step], (_PROBE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
-    lit = (probe.max(axis=2) > _CANVAS_LEVEL).astype(np.uint8)
+    lit = (brightest_channel(probe) > _CANVAS_LEVEL).astype(np.uint8)
     # Lines of text are thin: they go in the opening, even where they touch the picture.
     body = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _disc(21))
     count, parts, stats, _ = cv2.connectedComponentsWithStats(body)
@@ -102,7 +107,9 @@ def _grown(start: float, end: float, length: float) -> tuple[float, float]:
     return start, start + length
 
 
-def cut_out(pixels: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
+def cut_out(
+    pixels: Pixels, box: Box, size: tuple[int, int], *, method: int | None = None
+) -> Pixels:
     """The box's content at `size` (width, height). What lies beyond the picture is black."""
     height, width = pixels.shape[:2]
     left, top = round(box.left * width), round(box.top * height)
@@ -114,7 +121,7 @@ def cut_out(pixels: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
         part = np.asarray(Image.fromarray(pixels).crop((left, top, right, bottom)))
     # Area averaging blurs when the sizes are close, and sharpness is what is being graded.
     shrinks_much = part.shape[1] > 1.5 * size[0]
-    method = cv2.INTER_AREA if shrinks_much else cv2.INTER_CUBIC
+    method = method or (cv2.INTER_AREA if shrinks_much else cv2.INTER_CUBIC)
     return np.asarray(cv2.resize(part, size, interpolation=method), np.uint8)
 
 

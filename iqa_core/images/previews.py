@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 
+import cv2
+import numpy as np
 from PIL import Image
 
 from iqa_core.images.field import cut_out, find_field_box
@@ -15,7 +17,12 @@ def field_preview(pixels: Pixels, longest_side: int) -> Pixels:
     box = find_field_box(pixels)
     aspect = box.aspect(pixels)
     width = longest_side / max(1, aspect)
-    return cut_out(pixels, box, (max(1, round(width)), max(1, round(width * aspect))))
+    size = (max(1, round(width)), max(1, round(width * aspect)))
+    if box.width * pixels.shape[1] < 2 * size[0]:
+        return cut_out(pixels, box, size)
+    # Averaging is several times faster over whole blocks, so the last step is an exact half.
+    twice = cut_out(pixels, box, (2 * size[0], 2 * size[1]), method=cv2.INTER_LINEAR)
+    return np.asarray(cv2.resize(twice, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def thumbnail_of(pixels: Pixels) -> bytes:

@@ -65,7 +65,7 @@ def _holdings() -> None:
         for key, words in Collection.recent(store, purpose, 1000, named=False).items()
     }
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        label = f"One of {len(sets):,} sets, with its names, tables, ratings and choices"
+        label = f"Sets of images ({len(sets):,}), each with its names, tables, ratings and choices"
         chosen = st.selectbox(label, list(sets), None, sets.__getitem__)
         if st.button("Delete", key="delete/set", disabled=not (sure and chosen)):
             delete_set(Collection(store, str(chosen)))

@@ -5,6 +5,7 @@ Streamlit's own media URLs are served to anyone, so no page uses them for a pati
 
 from __future__ import annotations
 
+import gc
 import logging
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -58,7 +59,8 @@ def _view(request: Request, file: File) -> Encoded | None:
 
 def _image(request: Request) -> Response:
     def make() -> Encoded | None:
-        services().jobs.make_way()
+        if request.path_params["view"] != "thumbnail":
+            services().jobs.make_way()
         file = File.find(services().store, request.path_params["token"])
         return _view(request, file) if file else None
 
@@ -106,6 +108,7 @@ def _warm_up() -> None:
     grader = shared.models.grader()
     page_drawn.wait(_FIRST_PAGE_S)  # importing torch would hold up the first page
     grader.load_explainer()
+    gc.freeze()  # or each full collection would walk through all of torch
 
 
 @asynccontextmanager

@@ -56,16 +56,10 @@ def visit(browser):
         if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
             faults.append(request.url)
 
-    def open_page(url, *, elsewhere=False):
-        """`elsewhere` is for a visit that passes through the sign-in provider's own pages."""
+    def open_page(url):
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(WAIT_MS)
-        if elsewhere:
-            page.route(
-                lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort()
-            )
-        else:
-            page.on("request", asked)
+        page.on("request", asked)
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(url)
         pages.append(page)

@@ -40,7 +40,7 @@ def test_the_examples_sort_filter_and_lead_to_the_model_card(url, visit):
     page = visit(url)
     page.get_by_text("Try drawn examples").click()
     expect(page.locator(".tiles .note")).to_contain_text(["synthetic"] * 6)
-    page.get_by_role("radio", name="Retake").click()
+    page.get_by_role("button", name="Retake", exact=True).click()
     expect(page.locator(".tiles .label.good")).to_have_count(0)
     expect(page.locator(".tiles .label.bad").first).to_be_visible()
     page.get_by_text("Model card").click()

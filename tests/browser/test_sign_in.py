@@ -1,8 +1,9 @@
+import sys
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
-from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
 from benchmarks import harness
@@ -14,11 +15,19 @@ ALLOWED = "grader@clinic.example"
 def shared(browser, recorded, tmp_path_factory):
     """A dashboard whose users sign in with an OpenID Connect provider on loopback."""
     folder, port = tmp_path_factory.mktemp("shared"), harness.free_port()
-    with pytest.MonkeyPatch.context() as patch, run_server_in_thread() as provider:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # the provider has no certificate
+    redirect_uri, provider_port = f"http://127.0.0.1:{port}/oauth2callback", harness.free_port()
+    script = Path(__file__).with_name("provider.py")
+    command = [
+        sys.executable,
+        script,
+        str(provider_port),
+        folder / "provider.sqlite3",
+        redirect_uri,
+    ]
+    with harness.serving(command, provider_port) as provider:
         (folder / "sign-in.toml").write_text(f"""[auth]
-            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
-            server_metadata_url = "http://127.0.0.1:{provider.server_port}/.well-known/openid-configuration"
+            redirect_uri = "{redirect_uri}"
+            server_metadata_url = "{provider}/.well-known/openid-configuration"
             client_id = "widegrade"
             client_secret = "secret"
             cookie_secret = "{"s" * 40}"
@@ -30,8 +39,8 @@ def shared(browser, recorded, tmp_path_factory):
 
 def sign_in(page, who):
     page.get_by_role("button", name="Sign in").click()
-    page.locator("input[name=sub]").fill(who)
-    page.get_by_role("button", name="Authorize").click()
+    page.locator("input[name=email]").fill(who)
+    page.get_by_role("button", name="Go on").click()
 
 
 def status(url, **headers):
@@ -52,7 +61,7 @@ def test_a_deep_link_shows_only_the_door(shared, visit, route):
 def test_work_is_signed_and_is_out_of_reach_when_signed_out(
     shared, visit, upload, drawn, download, rows
 ):
-    page = visit(shared, elsewhere=True)
+    page = visit(shared)
     sign_in(page, ALLOWED)
     expect(page.get_by_text("Is this image good enough?")).to_be_visible()
     upload(page, {"eye.jpg": drawn()})
@@ -75,7 +84,7 @@ def test_work_is_signed_and_is_out_of_reach_when_signed_out(
     guarded = [image, asked.value.url, f"{shared}/media/a.png", f"{shared}/_stcore/metrics"]
     assert page.request.get(image).status == 200
     assert [status(url) for url in guarded] == [401] * 4
-    stranger = visit(page.url, elsewhere=True)
+    stranger = visit(page.url)
     sign_in(stranger, "other@clinic.example")
     expect(stranger.get_by_text("is not among this dashboard's users")).to_be_visible()
     assert stranger.request.get(image).status == 401

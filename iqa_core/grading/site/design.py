@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -41,6 +41,8 @@ class Design:
     """Otherwise it sees the field box."""
     graders: Annotated[int, Meta(ge=1, le=100)]
     members: Annotated[tuple[MemberDesign, ...], Meta(max_length=250)] = ()
+    chance_needed: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """By scale; see Grade."""
 
     @property
     def stages(self) -> dict[str, MemberDesign]:
@@ -53,8 +55,11 @@ class Design:
         return cut_out(pixels, self.box(pixels), self.size)
 
     def grade(self, scale: Scale, chances: Floats) -> Grade:
-        most_likely = self.recipe in (Recipe.OH2025, Recipe.LI2020)
-        return Grade.of(scale, chances[: len(scale.levels)], most_likely=most_likely)
+        return replace(
+            Grade.of(scale, chances[: len(scale.levels)]),
+            most_likely=self.recipe in (Recipe.OH2025, Recipe.LI2020),
+            chance_needed=self.chance_needed.get(scale.name, ()),
+        )
 
     def planes(self, view: Pixels) -> Floats:
         if self.anchored:

@@ -74,7 +74,7 @@ def _grades(
 ) -> tuple[list[Grade], dict[str, Floats]]:
     given = {}
     if any(member.features for member in design.members):
-        given["view"] = design.planes(design.view(picture.pixels))
+        given["planes"] = design.planes(design.view(picture.pixels))
     if reading.evidence is not None and reading.regions is not None:
         given["measured"] = inputs.measurement_maps(reading.evidence, reading.regions)
     chances, features = defaultdict(list), {}

@@ -33,7 +33,7 @@ class Pretrained(nn.Module):
         return ((view - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
 
     def prune(self) -> None:
-        """Drops the layers that are not run, once ImageNet's weights have been loaded whole."""
+        """Drops the layers that are not run, once the first weights have been loaded whole."""
         self.backbone.reset_classifier(0)
 
     def forward(self, view: Tensor) -> Tensor:
@@ -50,6 +50,15 @@ class StageTexture(Pretrained):
 
     def prune(self) -> None:
         self.backbone.prune_intermediate_layers(self._stages, prune_head=True)
+
+    def freeze_first_stages(self) -> None:
+        """They hold plain edge filters, and at their resolution take half of a step's time."""
+        last_frozen = self.backbone.get_submodule(self.backbone.feature_info[1]["module"])
+        last = [None, *last_frozen.parameters()][-1]
+        for weights in self.backbone.parameters() if last is not None else ():
+            weights.requires_grad_(False)
+            if weights is last:
+                break
 
     def train(self, mode: bool = True) -> Self:
         """Small batches would make the normalisation's statistics noisy, so they stay frozen."""
@@ -100,10 +109,10 @@ class Member(nn.Module):
     def __init__(self, trunk: nn.Module | None, head: Head, *, anchored: bool) -> None:
         super().__init__()
         self.trunk, self.head = trunk, head
-        self.inputs = ("measured",) * anchored + ("view",) * (trunk is not None)
+        self.inputs = ("measured",) * anchored + ("planes",) * (trunk is not None)
 
     def features(self, given: dict[str, Tensor]) -> Tensor:
-        maps = [] if self.trunk is None else [self.trunk(given["view"])]
+        maps = [] if self.trunk is None else [self.trunk(given["planes"])]
         if "measured" in self.inputs:
             measured = given["measured"]
             maps.insert(

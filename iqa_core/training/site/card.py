@@ -35,9 +35,11 @@ def site_card(
     trained = [material.examples[index] for index in np.flatnonzero(material.trained)]
     uwf = any(kind.is_uwf for kind in design.accepts)
     start = f"ImageNet weights of `{run.backbone.architecture}`."
+    if options.backbone:
+        start = f"Weights of `{run.backbone.architecture}` that the site supplied."
     if design.anchored:
         start = f"The shipped model `{shipped.model_id}`, whose labels are model-labelled."
-    shortened = [f"{options.epochs} epochs"] * bool(options.epochs)
+    shortened = [f"epochs: {options.epochs}"] * bool(options.epochs)
     shortened += [f"{options.folds} of the 5 folds"] * (options.folds < 5)
     return ModelCard(
         format_version=FORMAT_VERSION,

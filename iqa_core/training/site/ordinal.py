@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import cast
 
@@ -16,16 +16,18 @@ from iqa_core.files import replacing
 from iqa_core.grading.inputs import MEASUREMENTS
 from iqa_core.grading.model_folder import Curve
 from iqa_core.grading.site.heads import OrdinalHead
-from iqa_core.grading.site.members import Member
+from iqa_core.grading.site.members import Member, StageTexture
 from iqa_core.images.frame import Pixels
 from iqa_core.training.loop import Batch, Losses, Schedule, Validation, best_device, fit
+from iqa_core.training.site.material import Material
 from iqa_core.training.site.runs import Run, Trained
 from iqa_core.training.site.splits import FOLDS
 
 HEAD_SCHEDULE = Schedule(steps=400, peak_rate=0.03, weight_decay=0)
-FINETUNE_SCHEDULE = Schedule(steps=6, peak_rate=3e-4, warmup_share=0.1, weight_decay=0.05)
+FINETUNE_SCHEDULE = Schedule(steps=5, peak_rate=3e-4, warmup_share=0.1, weight_decay=0.05)
 _FIRMNESS = 3.0
 _HEAD_BATCH = 512
+_LEAST_FOR_CUT_POINTS = 100
 _FILES_A_CHECKPOINT = 64
 
 
@@ -41,6 +43,8 @@ def quick(run: Run) -> Iterator[Trained]:
     labels_a_fold = float((training >= 0).sum()) / FOLDS
     # Graders of one image err together, so three of them are less than three times the evidence.
     evidence = labels_a_fold / float((ranks >= 0).sum() / (ranks >= 0).any(2).sum()) ** 0.5
+    # At full firmness, a few dozen labels could not move the hidden layer off zero at all.
+    firmness = _FIRMNESS * evidence / (evidence + 40)
 
     def draw(_: int, rng: np.random.Generator) -> Batch:
         some = rng.permutation(len(indices))[:_HEAD_BATCH]
@@ -49,7 +53,7 @@ def quick(run: Run) -> Iterator[Trained]:
     def losses_of(batch: Batch) -> Losses:
         return {
             "grades": head.loss(batch["features"], batch["ranks"]),
-            "prior": head.penalty(firmness=_FIRMNESS) / evidence,
+            "prior": head.penalty(firmness=firmness) / evidence,
         }
 
     def validation_loss() -> float:
@@ -123,6 +127,7 @@ def finetune(run: Run) -> Iterator[Trained]:
         member.head.load_state_dict(
             {k: v[fold : fold + 1] if k in by_fold else v for k, v in fitted.items()}
         )
+        cast("StageTexture", member.trunk).freeze_first_stages()
         cast("OrdinalHead", member.head).follows_backbone = True
         validation = run.labelled(folds == fold, planned)
         curve = run.train_epochs(
@@ -132,8 +137,28 @@ def finetune(run: Run) -> Iterator[Trained]:
             training=run.labelled(run.material.trained & (folds != fold), planned),
             validation=validation,
             schedule=replace(FINETUNE_SCHEDULE, steps=epochs, seed=run.options.seed * FOLDS + fold),
-            batch_size=20,
+            batch_size=17,
             view_of=mirrored,
             keep_best=False,
         )
         yield Trained(member, planned, run.predictions(member, planned, validation), curve)
+
+
+def chances_needed(
+    material: Material, out_of_fold: Mapping[str, Array]
+) -> dict[str, tuple[float, ...]]:
+    """Cut points at which the model gives each grade as often as the graders do.
+
+    The median would avoid the rare grades at the ends of a scale, which are those that matter.
+    """
+    needed = {}
+    for column, scale in enumerate(material.rubric):
+        ranks, chances = material.ranks[..., column], out_of_fold[scale.name]
+        among = (ranks >= 0).any(1) & ~np.isnan(chances[:, 0])
+        if len(scale.levels) > 2 and among.sum() >= _LEAST_FOR_CUT_POINTS:
+            given, cuts = ranks[among][ranks[among] >= 0], []
+            for rank in range(1, len(scale.levels)):
+                cut = np.quantile(chances[among, rank:].sum(1), (given < rank).mean())
+                cuts.append(round(float(np.clip(cut, 0.2, 0.8)), 3))
+            needed[scale.name] = tuple(cuts)
+    return needed

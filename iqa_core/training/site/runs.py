@@ -67,7 +67,7 @@ class Run:
 
     def _width(self, trunk: nn.Module | None) -> int:
         with torch.no_grad():
-            return int(trunk.eval()(self.inputs([0])["view"]).shape[1]) if trunk else 0
+            return int(trunk.eval()(self.inputs([0])["planes"]).shape[1]) if trunk else 0
 
     def _share_votes(self, head: Head, planned: MemberDesign) -> None:
         """A grader who saw few images has a poorly learned output, and so a small vote."""
@@ -85,7 +85,7 @@ class Run:
     ) -> dict[str, Tensor]:
         view = view_of or self.views.__getitem__
         planes = list(in_parallel(lambda index: self.design.planes(view(index)), indices))
-        given = {"view": torch.from_numpy(np.stack(planes))}
+        given = {"planes": torch.from_numpy(np.stack(planes))}
         if self.design.anchored:
             grid = [side // MAP_STRIDE for side in OVERVIEW_SIZE[::-1]]
             given["measured"] = self.measurements(indices)[..., None, None].repeat(1, 1, *grid)

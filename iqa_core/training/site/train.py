@@ -126,7 +126,9 @@ def _train(run: Run, shipped: ModelCard, out: Path) -> ModelCard:
         if trained.member is not None:
             members.append(trained.design)
             files += _write_member(run, trained.member, out / f"member-{len(members)}")
-    run = replace(run, design=replace(run.design, members=tuple(members)))
+    free = run.design.recipe in (Recipe.QUICK, Recipe.FINETUNE) and not run.design.anchored
+    needed = ordinal.chances_needed(material, chances) if free else {}
+    run = replace(run, design=replace(run.design, members=tuple(members), chance_needed=needed))
     if run.design.anchored:
         shutil.copytree(SHIPPED, out / ANCHOR, dirs_exist_ok=True, copy_function=shutil.copyfile)
         files.append(f"{ANCHOR}/{CARD}")
@@ -155,11 +157,9 @@ def _write_member(run: Run, member: Member, stem: Path) -> list[str]:
 
 
 def _held_out_figures(run: Run, out: Path, card: ModelCard, shipped: ModelCard) -> Iterator[Figure]:
-    """Graded as any user's image would be, from the exported files."""
+    """Graded as any user's image would be, from the exported files, which must open in any case."""
     material = run.material
     held_out = np.flatnonzero(~material.trained).tolist()
-    if not held_out:
-        return
     grader, examples = Grader(ModelFolder(out, card)), material.examples
     run.progress.begin("Grading the held-out images", len(held_out))
     graded = in_parallel(
