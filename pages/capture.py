@@ -16,7 +16,8 @@ from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Phase, Settings
 from iqa_core.workspace import capture, upkeep
 from iqa_core.workspace.capture import PURPOSE, Latest, Watch
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.jobs import Job
 from pages.widgets import chrome, components, grading_job, intake, stepper, url_state
 from pages.widgets.folder_choice import chosen_folder

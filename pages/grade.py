@@ -9,7 +9,8 @@ import streamlit as st
 from iqa_core.grading.advice import Policy, Verdict
 from iqa_core.images.examples import example_pictures
 from iqa_core.rubric import FINAL
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.exports import grades_csv
 from iqa_core.workspace.listing import Order, listed
 from pages.widgets import chrome, components, grading_job, intake, stepper, url_state

@@ -12,7 +12,8 @@ from iqa_core.images.examples import example_pictures
 from iqa_core.rubric import FIVE_SCALES, RUBRIC, Scale
 from iqa_core.spreadsheet import csv_bytes
 from iqa_core.workspace import studies
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.ratings import Grades, Ratings
 from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import chrome, components, grading_job, intake, stepper, study_inputs, url_state

@@ -193,7 +193,8 @@ def test_the_graphs_equal_the_torch_network(drawn):
 def test_grading_imports_no_torch(tmp_path, drawn):
     (tmp_path / "eye.jpg").write_bytes(drawn())
     code = (
-        "import sys, iqa_core; iqa_core.Grader().grade('eye.jpg'); sys.exit('torch' in sys.modules)"
+        "import sys, iqa_core; iqa_core.Grader(gpu=False).grade('eye.jpg');"
+        "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 

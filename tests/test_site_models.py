@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -259,3 +260,18 @@ def test_the_choice_of_model_lasts_and_a_lost_one_is_said_to_be_lost(store, stri
     fallen_back = Models(store)
     assert fallen_back.active.card == grader.card
     assert "member-1.onnx" in fallen_back.problem
+
+
+def test_a_model_of_conventional_photographs_takes_those_alone(data, tiny_backbone, tmp_path):
+    table = tmp_path / "labels.csv"
+    table.write_text("".join((data / "deepdrid/labels.csv").read_text().splitlines(True)[:41]))
+    site = SimpleNamespace(images=data / "deepdrid/images")
+    assert (
+        train(site, table, tmp_path / "model", "--scales", "clarity", "--backbone", tiny_backbone)
+        == 0
+    )
+    model = Grader(tmp_path / "model")
+    photograph = model.grade(data / "deepdrid/images/100_l1.jpg")
+    assert (list(photograph.grades), advise(photograph).verdict) == (["clarity"], "No verdict")
+    assert "in colour" in model.grade(min(data.glob("narrow_angiography/**/*.*g"))).message
+    assert "clarity" not in model.grade(data / "uwf_colour/tumour/image_1610.jpg").grades

@@ -6,7 +6,7 @@ import pytest
 from iqa_core.images.frame import Kind, UnreadableImageError
 from iqa_core.progress import JobStoppedError, Progress
 from iqa_core.rubric import FINAL
-from iqa_core.workspace import studies, upkeep
+from iqa_core.workspace import adding, studies, upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.jobs import Job, Jobs
 from iqa_core.workspace.ratings import Ratings
@@ -22,7 +22,7 @@ def collection(store, grader, drawn):
         "c.jpg": b"",
         "notes": b"x",
     }.items():
-        collection.add_upload(name, content)
+        adding.add_upload(collection, name, content)
     return collection
 
 
@@ -56,7 +56,7 @@ def test_a_stopped_job_goes_on_with_nothing_doubled(collection, grader):
 
 def test_an_overruled_kind_is_one_collections_alone(collection, grader, drawn):
     other = Collection.create(collection.store, "grade")
-    other.overrule_kind(other.add_upload("a.jpg", drawn())[0], Kind.ANGIOGRAM)
+    other.overrule_kind(adding.add_upload(other, "a.jpg", drawn())[0], Kind.ANGIOGRAM)
     assert [graded(c, grader)[0].assessment.kind for c in (collection, other)] == [
         Kind.COLOUR,
         Kind.ANGIOGRAM,
@@ -66,19 +66,19 @@ def test_an_overruled_kind_is_one_collections_alone(collection, grader, drawn):
 def test_a_changed_original_is_never_shown_under_its_old_grade(store, grader, drawn, tmp_path):
     (tmp_path / "a.jpg").write_bytes(drawn())
     collection = Collection.create(store, "grade")
-    collection.add_originals([tmp_path / "a.jpg"], root=tmp_path)
+    adding.add_originals(collection, [tmp_path / "a.jpg"], root=tmp_path)
     (entry,) = graded(collection, grader)
     (tmp_path / "a.jpg").write_bytes(drawn(blur=0.005))
     with pytest.raises(UnreadableImageError, match="changed"):
         entry.file.unchanged_path()
-    collection.add_originals([tmp_path / "a.jpg"], root=tmp_path)
+    adding.add_originals(collection, [tmp_path / "a.jpg"], root=tmp_path)
     (again,) = graded(collection, grader)
     assert again.assessment["final"].score < entry.assessment["final"].score
 
 
 def test_deleting_leaves_no_name_and_spares_what_others_use(collection, grader, drawn):
     other = Collection.create(collection.store, "grade")
-    other.add_upload("same.jpg", drawn(blur=0.005))
+    adding.add_upload(other, "same.jpg", drawn(blur=0.005))
     graded(collection, grader)
     upkeep.delete_collection(collection)
     held = upkeep.holdings(collection.store)

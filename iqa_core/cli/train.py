@@ -62,6 +62,8 @@ def run(options: Namespace) -> int:
     recipe = Recipe(options.recipe)
     if recipe is Recipe.QUICK and (options.epochs or options.folds < Options.folds):
         raise WidegradeError("--epochs and --folds shorten the other recipes; quick takes neither.")
+    if options.model:
+        raise WidegradeError("train starts from the shipped model or a backbone, not from --model.")
     if recipe is Recipe.LI2020 and options.backbone:
         raise WidegradeError("li2020 starts from no backbone, so it takes no --backbone.")
     evaluation = evaluate(

@@ -32,6 +32,7 @@ class Reading:
     """What the picture is taken for; None if it was refused unseen."""
     contents: dict[Content, float] = field(default_factory=dict)
     """The chance of each."""
+    grey: bool = False
     evidence: Floats | None = None
     regions: Floats | None = None
     site_features: dict[str, Floats] = field(default_factory=dict)
@@ -55,18 +56,21 @@ class Measurer:
         }
         said |= self._runtime.run("locate", said)
         chances = dict(zip(Content, said["content"].tolist(), strict=True))
-        stranger, seen = _recognise(chances, overview)
+        grey = bool(np.ptp(overview[::8, ::8], axis=2).mean() < 1.5)
+        stranger, seen = _recognise(chances, grey=grey)
         if declared:
-            return Reading(self._refusal(picture, declared), stranger or Content.OTHER, chances)
+            return Reading(
+                self._refusal(picture, declared), stranger or Content.OTHER, chances, grey
+            )
         # A header's kind is believed, but narrow cameras write it too.
         believed = overruled or (picture.header.kind and stranger is Content.OTHER)
         if stranger and not believed:
-            return Reading(self._refusal(picture, _NOT_UWF[stranger]), stranger, chances)
+            return Reading(self._refusal(picture, _NOT_UWF[stranger]), stranger, chances, grey)
         said |= _pole_inputs(picture.pixels, box, said, narrow=stranger is Content.NARROW)
         said |= self._runtime.run("judge", said)
         kind = overruled or picture.header.kind or seen
         assessment = self._assess(picture, kind, said, overview, box)
-        return Reading(assessment, Content(kind), chances, said["evidence"], said["regions"])
+        return Reading(assessment, Content(kind), chances, grey, said["evidence"], said["regions"])
 
     def _assess(
         self, picture: Frame, kind: Kind, said: Arrays, overview: Pixels, box: Box
@@ -110,12 +114,11 @@ def _declared_refusal(picture: Frame) -> str:
     return ""
 
 
-def _recognise(chances: dict[Content, float], overview: Pixels) -> tuple[Content | None, Kind]:
+def _recognise(chances: dict[Content, float], *, grey: bool) -> tuple[Content | None, Kind]:
     """What else the picture is, if not ultra-widefield; and its kind if it is taken as one."""
     # A blink or a dark frame is often a little like "other", but hardly ever like a narrow picture.
     foreign = 2 * chances[Content.NARROW] + chances[Content.OTHER] > 0.5
     # A grey picture is nearly always an angiogram: calling it a photograph takes long odds.
-    grey = np.ptp(overview[::8, ::8], axis=2).mean() < 1.5
     photograph = chances[Content.COLOUR] > (20 if grey else 0.05) * chances[Content.ANGIOGRAM]
     stranger = max(_NOT_UWF, key=chances.__getitem__) if foreign else None
     return stranger, Kind.COLOUR if photograph else Kind.ANGIOGRAM

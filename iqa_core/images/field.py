@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from iqa_core.images.frame import Pixels
@@ -66,7 +68,7 @@ def reduction_for(width: int, height: int) -> int:
     return max((n for n in (2, 4, 8) if field_width / n >= DETAIL_WIDTH), default=1)
 
 
-def brightest_channel(pixels: Pixels) -> Pixels:
+def brightest_channel(pixels: NDArray[Any]) -> NDArray[Any]:
     """As `max(axis=2)`, which is many times slower."""
     return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
 
@@ -78,7 +80,7 @@ def find_field_box(pixels: Pixels) -> Box:
         return Box()
     step = max(1, min(height, width) // (2 * _PROBE_SIDE))
     probe = cv2.resize(pixels[::step, ::step], (_PROBE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
-    lit = (brightest_channel(probe) > _CANVAS_LEVEL).astype(np.uint8)
+    lit: NDArray[Any] = (brightest_channel(probe) > _CANVAS_LEVEL).astype(np.uint8)
     # Lines of text are thin: they go in the opening, even where they touch the picture.
     body = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _disc(21))
     count, parts, stats, _ = cv2.connectedComponentsWithStats(body)

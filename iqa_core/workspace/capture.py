@@ -20,7 +20,8 @@ from iqa_core.progress import Progress
 from iqa_core.session.assembly import Session, sessions_of
 from iqa_core.session.shots import Settings
 from iqa_core.workspace import results
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.sessions import shots_of
 
 PURPOSE = "capture"

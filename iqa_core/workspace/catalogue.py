@@ -17,8 +17,9 @@ from iqa_core.agreement.statistics import MISSING, Array
 from iqa_core.grading.advice import Cause, Policy, Verdict
 from iqa_core.grading.assessment import Status
 from iqa_core.images.frame import Eye, Kind
-from iqa_core.workspace.collection import WITH_DIGESTS, Collection, Entry
+from iqa_core.workspace.collection import WITH_DIGESTS, Collection
 from iqa_core.workspace.digest import Digest
+from iqa_core.workspace.entry import Entry
 
 _DECODER = msgspec.json.Decoder(list[Digest])
 _UNREADABLE = msgspec.json.encode([Digest(Status.UNREADABLE)]).decode()

@@ -1,6 +1,6 @@
 """A collection: files that someone works on together, and the choices made about them.
 
-Its id, and each file's token, are unguessable. Whoever holds one may see what it names.
+Its id is unguessable, and whoever holds it may see the collection.
 """
 
 from __future__ import annotations
@@ -16,87 +16,21 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from iqa_core.files import image_sha256, replacing
-from iqa_core.grading.assessment import Assessment
 from iqa_core.grading.batch import in_parallel, passes_over, unreadable
 from iqa_core.grading.grader import Grader
-from iqa_core.images import archive
-from iqa_core.images.discover import display_name, stamp_of
 from iqa_core.images.frame import Kind, UnreadableImageError
 from iqa_core.progress import Progress
 from iqa_core.workspace import results
+from iqa_core.workspace.entry import UPLOADS, Entry, File
 from iqa_core.workspace.store import Store, local_time, now
 
 _Value = TypeVar("_Value")
-UPLOADS = "uploads"
 _JOINED = """FROM files LEFT JOIN results {}
     ON results.sha256 = files.sha256 AND results.kind = files.kind AND results.model = ?1
     WHERE collection = ?2"""
 WITH_DIGESTS = _JOINED.format("INDEXED BY digests")
 _WAITING = f"{WITH_DIGESTS} AND problem IS NULL AND digest IS NULL AND NOT missing"
 _GRADED_AT_ONCE = 2000
-
-
-@dataclass(frozen=True, kw_only=True)
-class File:
-    number: int
-    token: str
-    name: str
-    path: Path
-    """The original, or the workspace's copy of an upload."""
-    sha256: str | None
-    overruled_kind: Kind | None
-    missing: bool
-    """As a library's last scan found."""
-
-    @classmethod
-    def of(cls, store: Store, row: sqlite3.Row) -> File:
-        original = row["original"]
-        return cls(
-            number=row["number"],
-            missing=bool(row["missing"]),
-            token=row["token"],
-            name=row["name"],
-            path=Path(os.fsdecode(original))
-            if original
-            else store.folder / UPLOADS / str(row["sha256"]),
-            sha256=row["sha256"],
-            overruled_kind=Kind(row["kind"]) if row["kind"] else None,
-        )
-
-    @classmethod
-    def find(cls, store: Store, token: str) -> File | None:
-        rows = store.read("SELECT * FROM files WHERE token = ?", token)
-        return cls.of(store, rows[0]) if rows else None
-
-    def unchanged_path(self) -> Path:
-        """Raises rather than pair a stored grade with other pixels."""
-        if not self.path.exists():
-            raise UnreadableImageError("The original has been moved or deleted.")
-        if self.sha256 not in (None, image_sha256(self.path)):
-            raise UnreadableImageError(
-                "The original has changed since it was graded. Add it again."
-            )
-        return self.path
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One frame of a collection, or a file that failed."""
-
-    file: File
-    assessment: Assessment
-    frames_in_file: int = 1
-
-    @property
-    def key(self) -> str:
-        return f"{self.file.token}/{self.assessment.frame or 0}"
-
-    @property
-    def title(self) -> str:
-        if self.frames_in_file == 1:
-            return self.file.name
-        return f"{self.file.name} · frame {self.assessment.frame}"
 
 
 @dataclass(frozen=True)
@@ -148,61 +82,6 @@ class Collection:
             for key, at, first, files in store.read(query, purpose, count)
         }
 
-    def add_upload(self, name: str, content: bytes) -> list[str]:
-        """Keeps a copy of an image, or of each in a zip. Returns the new files' tokens."""
-        return (
-            self._add_zip(name, content)
-            if archive.is_zip(name)
-            else [self._add_copy(name, content)]
-        )
-
-    def _add_zip(self, name: str, source: Path | bytes) -> list[str]:
-        try:
-            return [
-                self._add_copy(f"{name}/{inner}", content)
-                for inner, content in archive.members(source)
-            ]
-        except UnreadableImageError as error:
-            return [self._add_failure(name, error)]
-
-    def _add_copy(self, name: str, content: bytes | UnreadableImageError) -> str:
-        if isinstance(content, UnreadableImageError):
-            return self._add_failure(name, content)
-        try:
-            sha256 = image_sha256(content)
-        except UnreadableImageError as error:
-            return self._add_failure(name, error)
-        # One transaction, or a deletion elsewhere could take the copy for an orphan.
-        with self.store.transaction():
-            copy = self.store.folder / UPLOADS / sha256
-            if not copy.exists():
-                copy.parent.mkdir(mode=0o700, exist_ok=True)
-                with replacing(copy) as temporary:
-                    temporary.write_bytes(content)
-            same = "SELECT token FROM files WHERE sha256 = ? AND collection = ? AND name = ?"
-            for row in self.store.read(same, sha256, self.id, name):
-                return str(row["token"])
-            return self._add(name, sha256=sha256)
-
-    def _add_failure(self, name: str, error: UnreadableImageError) -> str:
-        return self._add(name, problem=str(error), passed_over=passes_over(name, error))
-
-    def add_originals(self, paths: Sequence[Path], *, root: Path) -> list[str]:
-        """Files stay where they are, except those in a zip. One added again is read afresh."""
-        names = {path: display_name(path.relative_to(root).as_posix()) for path in paths}
-        zips = {path: names.pop(path) for path in paths if archive.is_zip(path.name)}
-        tokens = []
-        with self.store.transaction() as database:
-            query = "SELECT original, token FROM files WHERE collection = ?"
-            known = {row["original"]: row["token"] for row in database.execute(query, (self.id,))}
-            for path, name in names.items():
-                if token := known.get(os.fsencode(path.absolute())):
-                    self.read_afresh(token, stamp_of(path))
-                tokens.append(token or self.add_original(name, path, stamp_of(path)))
-        return tokens + [
-            token for path, name in zips.items() for token in self._add_zip(name, path)
-        ]
-
     def add_original(
         self,
         name: str,
@@ -213,14 +92,15 @@ class Collection:
         problem: str | None = None,
     ) -> str:
         original = os.fsencode(path.absolute())
-        return self._add(name, original=original, stamp=stamp, sha256=sha256, problem=problem)
+        return self.add_file(name, original=original, stamp=stamp, sha256=sha256, problem=problem)
 
     def read_afresh(self, token: str, stamp: str) -> None:
         self._change(
             token, stamp=stamp, sha256=None, problem=None, passed_over=False, missing=False
         )
 
-    def _add(self, name: str, **facts: object) -> str:
+    def add_file(self, name: str, **facts: object) -> str:
+        """`facts` are columns of the files table. Returns the new file's token."""
         token = secrets.token_urlsafe(16)
         facts = {"token": token, "collection": self.id, "name": name, "passed_over": False} | facts
         places = ", ".join("?" * len(facts))

@@ -13,7 +13,7 @@ from iqa_core.grading.advice import Policy
 from iqa_core.grading.model_folder import ModelCard
 from iqa_core.images.frame import UnreadableImageError
 from iqa_core.images.reader import open_bytes
-from iqa_core.workspace.collection import Entry
+from iqa_core.workspace.entry import Entry
 
 NOT_COPIED = "not-copied.csv"
 _PIECE_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from enum import StrEnum
 from iqa_core.grading.advice import Policy, Verdict, advise, merit
 from iqa_core.images.discover import natural_order
 from iqa_core.rubric import FINAL, Level
-from iqa_core.workspace.collection import Entry
+from iqa_core.workspace.entry import Entry
 
 
 class Order(StrEnum):

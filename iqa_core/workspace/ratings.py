@@ -11,7 +11,8 @@ from iqa_core.agreement.study import CONSENSUS, MODEL
 from iqa_core.errors import WidegradeError
 from iqa_core.rubric import Level, Scale
 from iqa_core.spreadsheet import Row
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.store import now
 
 Grades = dict[str, Level]

@@ -10,7 +10,8 @@ from iqa_core.grading.batch import unreadable
 from iqa_core.images.frame import Header, UnreadableImageError
 from iqa_core.images.reader import read_headers
 from iqa_core.session.shots import Corrections, Shot
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 
 _CORRECTIONS = "corrections"
 

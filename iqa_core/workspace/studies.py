@@ -14,7 +14,8 @@ from iqa_core.agreement.sheets import read_sheets
 from iqa_core.grading.model_folder import ModelCard
 from iqa_core.grading.table import row_of
 from iqa_core.rubric import Rubric, Scale
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.ratings import Ratings, distinct_names
 
 PURPOSE = "study"

@@ -12,7 +12,8 @@ from typing import TypeVar
 import msgspec
 
 from iqa_core.grading.model_folder import CARD, UNFINISHED
-from iqa_core.workspace.collection import UPLOADS, Collection
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import UPLOADS
 from iqa_core.workspace.store import SCRATCH_PREFIX, Store
 
 _Value = TypeVar("_Value")

@@ -16,7 +16,7 @@ from iqa_core.grading.overlay import heat_layer, overlaid
 from iqa_core.images.frame import Floats, Pixels
 from iqa_core.images.previews import field_preview, jpeg_bytes, thumbnail_of
 from iqa_core.images.reader import read_frame
-from iqa_core.workspace.collection import File
+from iqa_core.workspace.entry import File
 from iqa_core.workspace.store import Store
 
 Encoded = tuple[bytes, str]

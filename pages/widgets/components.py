@@ -12,7 +12,7 @@ import streamlit as st
 
 from iqa_core.grading.overlay import DEFAULT_OPACITY, HEAT_COLOURS
 from iqa_core.rubric import ANGIO_GRADE, FINAL, Level, Scale
-from iqa_core.workspace.collection import Entry
+from iqa_core.workspace.entry import Entry
 from pages.widgets.chrome import STATIC
 from pages.widgets.server import Maker, image_url, offer_download
 from pages.widgets.services import services

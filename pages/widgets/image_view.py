@@ -10,7 +10,8 @@ from iqa_core.grading.advice import Policy
 from iqa_core.grading.assessment import Status
 from iqa_core.images.frame import Kind
 from iqa_core.workspace import overrides
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from pages.widgets import chrome, components
 from pages.widgets.grade_cards import KIND_WORDS, grade_cards, verdict_card
 from pages.widgets.sign_in import signed_in

@@ -11,6 +11,7 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from iqa_core.workspace import adding
 from iqa_core.workspace.collection import Collection
 from pages.widgets import grading_job
 from pages.widgets.chrome import model_card_button
@@ -60,7 +61,9 @@ def add_uploads(purpose: str, uploads: Iterable[Upload]) -> None:
     collection = current_or_new(purpose)
     with st.spinner("Reading the files"):
         tokens = [
-            token for name, content in uploads for token in collection.add_upload(name, content)
+            token
+            for name, content in uploads
+            for token in adding.add_upload(collection, name, content)
         ]
     _added(collection, tokens)
 
@@ -105,7 +108,7 @@ def uploaders(purpose: str) -> None:
 
 def _add_browsed(purpose: str, root: Path, paths: list[Path]) -> None:
     collection = current_or_new(purpose)
-    _added(collection, collection.add_originals(paths, root=root))
+    _added(collection, adding.add_originals(collection, paths, root=root))
 
 
 def welcome(

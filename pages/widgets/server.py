@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 from iqa_core.errors import USER_ERRORS
 from iqa_core.grading.overlay import DEFAULT_OPACITY
-from iqa_core.workspace.collection import File
+from iqa_core.workspace.entry import File
 from iqa_core.workspace.jobs import log_failure
 from iqa_core.workspace.library import Library
 from iqa_core.workspace.views import Encoded

@@ -13,7 +13,7 @@ from iqa_core.session.assembly import Session
 from iqa_core.session.picking import Slot
 from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Phase, Settings
-from iqa_core.workspace.collection import Entry
+from iqa_core.workspace.entry import Entry
 from pages.widgets import components
 from pages.widgets.grade_cards import badge
 from pages.widgets.stepper import open_image

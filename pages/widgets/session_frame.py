@@ -13,7 +13,8 @@ from iqa_core.session.assembly import Session
 from iqa_core.session.placing import PlacedFrame
 from iqa_core.session.shots import Corrections, Phase
 from iqa_core.workspace import overrides
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.sessions import correcting, corrections_of
 from pages.widgets import chrome, components, stepper
 from pages.widgets.grade_cards import grade_cards, verdict_card

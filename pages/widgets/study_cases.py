@@ -16,7 +16,8 @@ from iqa_core.agreement.statistics import Array
 from iqa_core.agreement.study import Study
 from iqa_core.rubric import Scale
 from iqa_core.workspace import studies
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from pages.widgets import chrome, components, stepper, url_state
 from pages.widgets.grade_cards import grade_cards
 from pages.widgets.study_figures import pair_choice, scale_choice

@@ -19,7 +19,8 @@ from iqa_core.agreement.sheets import slug
 from iqa_core.errors import WidegradeError
 from iqa_core.files import unique_stems
 from iqa_core.workspace import studies
-from iqa_core.workspace.collection import Collection, Entry
+from iqa_core.workspace.collection import Collection
+from iqa_core.workspace.entry import Entry
 from iqa_core.workspace.studies import PURPOSE
 from pages.widgets import chrome, components, intake
 from pages.widgets.services import services

@@ -36,6 +36,8 @@ class Design:
     anchored: bool
     """Whether it adjusts the grades of a measuring network, of which its folder holds a copy."""
     accepts: tuple[Content, ...]
+    grey: bool | None = None
+    """Whether all its pictures were grey, or all in colour; None if they were mixed."""
     size: tuple[_Side, _Side]
     whole_picture: bool
     """Otherwise it sees the field box."""

@@ -15,8 +15,8 @@ from iqa_core.grading.site.design import Design
 from iqa_core.images.frame import Floats, Frame, Kind
 from iqa_core.rubric import ANGIO_GRADE, Rubric
 
-# Where only pictures that are not ultra-widefield were learned, this chance of one is enough.
-_ACCEPT_FROM = 0.02
+# The worst conventional photographs hardly look like one, and they must be graded too.
+_ACCEPT_FROM = 0.05
 
 
 def with_site_grades(
@@ -29,17 +29,14 @@ def with_site_grades(
     overruled: bool,
 ) -> Reading:
     said = reading.assessment
-    foreign = [kind for kind in design.accepts if not kind.is_uwf]
-    fits_foreign = sum(reading.contents.get(kind, 0) for kind in foreign) >= _ACCEPT_FROM
-    fits = (overruled and not design.anchored) or fits_foreign or reading.content in design.accepts
-    if design.anchored:
-        fits = said.status is Status.GRADED and fits
-    if not fits and said.status is not Status.GRADED:
-        if foreign and reading.content:
-            learned = " and ".join(kind.words for kind in design.accepts)
-            message = f"This model learned from {learned}, and this does not look like one."
-            return replace(reading, assessment=replace(said, message=message))
-        return reading
+    fits = overruled or _is_of_its_kind(reading, design)
+    if said.status is not Status.GRADED and (design.anchored or not fits):
+        if all(kind.is_uwf for kind in design.accepts):
+            return reading
+        tone = {True: " in grey", False: " in colour", None: ""}[design.grey]
+        learned = " and ".join(kind.words for kind in design.accepts) + tone
+        message = f"This model learned from {learned}, and this does not look like one."
+        return replace(reading, assessment=replace(said, message=message))
     own: list[Grade] = []
     if fits:
         own, features = _grades(reading, picture, design, rubric, runtime)
@@ -63,6 +60,14 @@ def with_site_grades(
         displaced=tuple(grade for grade in said.results if grade not in borrowed),
     )
     return replace(reading, assessment=assessment)
+
+
+def _is_of_its_kind(reading: Reading, design: Design) -> bool:
+    if reading.content in design.accepts and reading.content.is_uwf:
+        return True
+    chance = sum(reading.contents.get(kind, 0) for kind in design.accepts if not kind.is_uwf)
+    near = reading.content in design.accepts or chance >= _ACCEPT_FROM
+    return near and design.grey in (None, reading.grey)
 
 
 def _looks_uwf(reading: Reading) -> bool:

@@ -34,6 +34,7 @@ class Look:
 
     problem: str = ""
     content: Content = Content.OTHER
+    grey: bool = False
     grades: tuple[Grade, ...] = ()
     measurements: tuple[float, ...] = ()
     sketch: bytes = b""
@@ -122,6 +123,7 @@ def _look(shipped: Grader, example: Example) -> Look:
         measurements = measurement_maps(reading.evidence, reading.regions).mean((1, 2)).tolist()
     return Look(
         content=reading.content or Content.OTHER,
+        grey=reading.grey,
         grades=reading.assessment.results,
         measurements=tuple(measurements),
         sketch=_sketch(frame.pixels),

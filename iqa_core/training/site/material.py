@@ -68,6 +68,11 @@ class Material:
         kinds = Counter(self.looks[index].content for index in np.flatnonzero(self.trained))
         return tuple(k for k in Content if kinds[k] >= _LEAST_KIND_SHARE * kinds.total())
 
+    @property
+    def grey(self) -> bool | None:
+        share = np.mean([look.grey for look in self.looks])
+        return bool(share > 0.5) if min(share, 1 - share) < _LEAST_KIND_SHARE else None
+
 
 @dataclass
 class Pictures:

@@ -95,6 +95,7 @@ def _run(material: Material, options: Options, scratch: Path, progress: Progress
         recipe=options.recipe,
         anchored=material.anchored,
         accepts=material.accepts,
+        grey=material.grey,
         size=_SIZES.get(options.recipe, OVERVIEW_SIZE if uwf else (448, 448)),
         whole_picture=options.recipe in _SIZES or not uwf,
         graders=len(material.graders),
