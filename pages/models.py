@@ -70,8 +70,9 @@ def curves(card: ModelCard) -> None:
             )
     rounds = card.design and card.design.recipe is Recipe.QUICK
     figure.update_layout(
-        height=280,
+        height=340,
         margin={"l": 0, "r": 0, "t": 10, "b": 0},
+        legend={"orientation": "h", "y": -0.3},
         xaxis_title="Round" if rounds else "Epoch",
         yaxis_title="Loss (lower is better)",
     )
@@ -98,14 +99,12 @@ def compare_view() -> None:
             "The shipped model has met no clinician. Under Train, teach it your graders' standard."
         )
         return
-    st.markdown("**Agreement with each model's own graders**, on patients that it did not train on")
-    st.dataframe(
-        pd.DataFrame(comparison(list(trained.values()))).fillna(""),
-        hide_index=True,
-        row_height=26,
-        height="content",
-    )
-    curves(url_state.select("Training curves of", "curves", trained))
+    left, right = st.columns([3, 2], gap="medium")
+    left.markdown("**Agreement with each model's own graders**, on patients it did not train on")
+    table = pd.DataFrame(comparison(list(trained.values()))).fillna("")
+    left.dataframe(table, hide_index=True, row_height=26, height="content")
+    with right:
+        curves(url_state.select("Training curves of", "curves", trained))
 
 
 view = url_state.view_choice(VIEWS)

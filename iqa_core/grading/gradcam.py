@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from iqa_core.grading.heads import Heads
 from iqa_core.grading.measurer import Reading
 from iqa_core.grading.model_folder import WEIGHTS, ModelFolder, ModelFolderError
-from iqa_core.grading.site.heads import Head, head_for
+from iqa_core.grading.site.heads import USUAL, Head, head_for
 from iqa_core.images.field import Box
 from iqa_core.images.frame import Floats
 from iqa_core.rubric import FIVE_SCALES
@@ -68,24 +68,25 @@ def _cams(shortfall: Callable[[Tensor], Tensor], features: Floats, scales: int) 
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
-def _loaded(module: _Module, folder: ModelFolder, file: str, prefix: str) -> _Module:
+def _loaded(module: _Module, folder: ModelFolder, file: str, prefix: str) -> tuple[_Module, Tensor]:
+    """The module with its weights, and the usual features if the file has them."""
     try:
         weights = load(folder.verified(file))
         module.load_state_dict({name: weights[prefix + name] for name in module.state_dict()})
     except (KeyError, RuntimeError, SafetensorError) as error:
         raise ModelFolderError(f"The model's {file} does not fit its card.") from error
-    return module.eval().requires_grad_(False)
+    return module.eval().requires_grad_(False), weights.get(USUAL, torch.zeros(())).float()
 
 
 class Explainer:
     def __init__(self, folder: ModelFolder) -> None:
-        self.heads = _loaded(Heads(), folder.measuring, WEIGHTS, "heads.")
-        self._site: dict[str, tuple[tuple[str, ...], Head]] = {}
+        self.heads, _ = _loaded(Heads(), folder.measuring, WEIGHTS, "heads.")
+        self._site: dict[str, tuple[tuple[str, ...], Head, Tensor]] = {}
         if design := folder.card.design:
             for stage, member in design.stages.items():
                 head = head_for(design, member, folder.card.rubric)
-                _loaded(head, folder, f"{stage}.safetensors", "head.")
-                self._site[stage] = member.scales, head
+                loaded = _loaded(head, folder, f"{stage}.safetensors", "head.")
+                self._site[stage] = member.scales, *loaded
 
     def explain(self, reading: Reading) -> dict[str, Floats]:
         said, maps = reading.assessment, {}
@@ -111,8 +112,7 @@ class Explainer:
     def _site_cams(self, reading: Reading) -> dict[str, Floats]:
         totals: dict[str, Floats] = {}
         for stage, features in reading.site_features.items():
-            names, head = self._site[stage]
-            usual = head.usual_features()
+            names, head, usual = self._site[stage]
             cams = _cams(
                 lambda unusual, h=head, u=usual: h.shortfall(unusual + u),  # type: ignore[misc]
                 features - usual.numpy(),

@@ -11,7 +11,7 @@ from safetensors.torch import load
 from iqa_core.grading.model_folder import WEIGHTS, ModelFolder
 from iqa_core.grading.network import Network
 from iqa_core.grading.runtime import Arrays
-from iqa_core.grading.site.heads import head_for
+from iqa_core.grading.site.heads import USUAL, head_for
 from iqa_core.grading.site.members import Member, Pretrained, trunk_for
 from iqa_core.grading.stages import Judge, Locate
 from iqa_core.images.frame import Floats
@@ -33,7 +33,9 @@ class TorchRuntime:
                     trunk.prune()
                 head = head_for(design, planned, card.rubric)
                 self._stages[stage] = Member(trunk, head, anchored=design.anchored)
-                self._stages[stage].load_state_dict(load(folder.verified(f"{stage}.safetensors")))
+                weights = load(folder.verified(f"{stage}.safetensors"))
+                weights.pop(USUAL, None)
+                self._stages[stage].load_state_dict(weights)
         for module in self._stages.values():
             module.eval().to(device)
         self._device = device

@@ -19,6 +19,8 @@ from iqa_core.recipes import Recipe
 from iqa_core.rubric import FIVE_SCALES, RUBRIC, Rubric, Scale
 
 LI_GRID = 7
+USUAL = "usual"
+"""In a member's weights: the mean map of features, from which Grad-CAM measures an image's."""
 
 
 class Head(nn.Module):
@@ -40,10 +42,6 @@ class Head(nn.Module):
     def loss(self, features: Tensor, ranks: Tensor) -> Tensor:
         """The mean over the BFGS ranks that are given."""
         raise NotImplementedError
-
-    def usual_features(self) -> Tensor:
-        """What Grad-CAM measures features from."""
-        return torch.zeros(())
 
 
 class OrdinalHead(Head):
@@ -131,10 +129,6 @@ class OrdinalHead(Head):
             logits, reached.float(), reduction="none"
         )
         return _mean_of_given((errors * self.real_cuts).sum(-1), ranks)
-
-    def usual_features(self) -> Tensor:
-        flawless = torch.zeros(MEASUREMENTS * bool(self.anchor))
-        return torch.cat([flawless, self.centre]).view(-1, 1, 1)
 
     def penalty(self, *, firmness: float) -> Tensor:
         """The prior's negative log density in one fold; `firmness` narrows the hidden layer's."""

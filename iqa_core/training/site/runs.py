@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from iqa_core.agreement.statistics import Array
 from iqa_core.grading.batch import in_parallel
-from iqa_core.grading.inputs import MAP_STRIDE, OVERVIEW_SIZE
+from iqa_core.grading.inputs import MAP_STRIDE, MEASUREMENTS, OVERVIEW_SIZE
 from iqa_core.grading.model_folder import Curve
 from iqa_core.grading.site.design import Design, MemberDesign
 from iqa_core.grading.site.heads import Head, head_for
@@ -28,6 +28,7 @@ from iqa_core.training.site.options import Options
 from iqa_core.training.site.splits import TrainingError
 
 _PREDICTED_AT_ONCE = 8
+_AVERAGED = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,14 @@ class Run:
         for some, maps in self.features(member, indices):
             chances[some] = member.head.by_fold(maps).mean(1).cpu().numpy()
         return chances
+
+    @torch.no_grad()
+    def usual_features(self, member: Member) -> Tensor:
+        """Place by place, or the black corners of every picture would stand out as unusual."""
+        some = np.flatnonzero(self.material.trained)[:_AVERAGED]
+        usual = torch.stack([maps.sum(0) for _, maps in self.features(member, some)]).sum(0)
+        usual[: MEASUREMENTS * self.design.anchored] = 0  # a fault counts in full, however usual
+        return (usual / len(some)).half().contiguous()
 
     def no_predictions(self, planned: MemberDesign) -> Array:
         levels = max(len(self.material.rubric[name].levels) for name in planned.scales)
