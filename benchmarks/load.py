@@ -86,9 +86,11 @@ def large_library(browser: Browser, scratch: Path) -> Rows:
             press = partial(page.keyboard.press, "ArrowRight")
             turns.append(until(page, f"text={60 * number + 1} to", press))
         for option in ("Right eye", "Any eye", "Left eye", "Any eye"):
+            page.wait_for_timeout(1000)
             page.get_by_role("combobox", name="Eye").click()
             page.wait_for_timeout(1000)
-            shows = "text=of 100,000" if option == "Any eye" else "text=Clear the filters"
+            every = ':has-text("of 100,000")'
+            shows = ".wg-title" + (every if option == "Any eye" else f":not({every})")
             filters.append(until(page, shows, page.get_by_role("option", name=option).click))
         yield "Library, 100,000 rows: the next page", f"{statistics.median(turns):.2f} s"
         yield "Library, 100,000 rows: a filter", f"{statistics.median(filters):.2f} s"
@@ -124,17 +126,16 @@ def _peak_mb(workspace: Path) -> int:
 
 def crowd(browser: Browser, scratch: Path) -> Rows:
     folder, workspace = distinct_copies(scratch / "archive", 3000)[0].parent, scratch / "crowded"
-    uploads = distinct_copies(scratch / "uploads", 210)
+    uploads = distinct_copies(scratch / "uploads", 215)
     with dashboard(workspace, "--images", str(folder)) as url:
         library, *pages = (browser.new_page() for _ in range(6))
         library.goto(f"{url}/library")
         library.wait_for_timeout(12_000)
         library.get_by_text("Grade this folder").click()
         appears(library, ".tiles button")
-        alone = [
+        for page, file in zip(pages, uploads, strict=False):
             upload(page, url, [file], "img.heat")
-            for page, file in zip(pages, uploads, strict=False)
-        ]
+        alone = [upload(pages[0], url, [file], "img.heat") for file in uploads[210:]]
         yield "During a library run: one upload to its overlay", f"{statistics.median(alone):.2f} s"
         start = time.perf_counter()
         for page, file in zip(pages, uploads[5:], strict=False):
@@ -152,7 +153,7 @@ def crowd(browser: Browser, scratch: Path) -> Rows:
         yield "The dashboard's peak memory so far", f"{_peak_mb(workspace):,} MB"
         for page in (library, *pages[1:]):
             page.close()
-        taken = upload(pages[0], url, uploads[10:], "text=1 of 200")
+        taken = upload(pages[0], url, uploads[10:210], "text=1 of 200")
         yield (
             "An upload of 200 full-size JPEGs, all graded",
             f"{taken:.0f} s, {_peak_mb(workspace):,} MB",

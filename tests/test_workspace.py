@@ -8,7 +8,7 @@ from iqa_core.progress import JobStoppedError, Progress
 from iqa_core.rubric import FINAL
 from iqa_core.workspace import adding, studies, upkeep
 from iqa_core.workspace.collection import Collection
-from iqa_core.workspace.jobs import Job, Jobs
+from iqa_core.workspace.jobs import Job, Jobs, Pace
 from iqa_core.workspace.ratings import Ratings
 from iqa_core.workspace.store import DATABASE, Store, WorkspaceError
 
@@ -143,3 +143,13 @@ def test_ratings_are_undone_one_by_one_and_adjudication_keeps_them(collection, g
         [4, 1],
     ]
     assert study.of("model", FINAL)[0] == first.assessment["final"].rank
+
+
+def test_a_long_job_waits_for_one_that_is_awaited():
+    jobs, release, order = Jobs(), threading.Event(), []
+    jobs.start("upload", lambda _: (release.wait(10), order.append("upload")), Pace.AWAITED)
+    long = jobs.start("library", lambda p: (p.give_way(), order.append("library")), Pace.LONG)
+    long.wait(0.1)
+    release.set()
+    long.wait()
+    assert order == ["upload", "library"]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import logging
+import os
+import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from enum import Enum, auto
 
 from iqa_core.errors import USER_ERRORS
 from iqa_core.progress import JobStoppedError, Progress
@@ -21,10 +24,23 @@ def log_failure(error: BaseException) -> None:
     _LOG.error("%s\n%s", type(error).__name__, frames)
 
 
+class Pace(Enum):
+    AWAITED = auto()
+    """Someone is looking at an empty page until it is done."""
+    USUAL = auto()
+    LONG = auto()
+    """It gives way to all else."""
+
+
 class Job:
-    def __init__(self, work: Callable[[Progress], None], progress: Progress | None = None) -> None:
-        self.progress = progress or Progress()
-        self.error = ""
+    def __init__(
+        self,
+        work: Callable[[Progress], None],
+        pace: Pace = Pace.USUAL,
+        others_wait: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.progress = Progress(lambda: pace is Pace.LONG and others_wait())
+        self.pace, self.error = pace, ""
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -47,6 +63,8 @@ class Job:
         self._thread.join(timeout_s)
 
     def _run(self, work: Callable[[Progress], None]) -> None:
+        if self.pace is Pace.LONG and sys.platform == "linux":
+            os.nice(10)  # there it holds for this thread and those that it starts
         try:
             work(self.progress)
         except JobStoppedError:
@@ -71,21 +89,24 @@ class Jobs:
         self._urgent_until = time.monotonic() + _PAUSE_S
 
     def _is_urgent(self) -> bool:
-        return time.monotonic() < self._urgent_until
+        awaited = any(job.pace is Pace.AWAITED and job.running for job in list(self._jobs.values()))
+        return awaited or time.monotonic() < self._urgent_until
 
     def find(self, key: str) -> Job | None:
         return self._jobs.get(key)
 
-    def start(self, key: str, work: Callable[[Progress], None], *, long: bool = False) -> Job:
+    def start(self, key: str, work: Callable[[Progress], None], pace: Pace = Pace.USUAL) -> Job:
         with self._lock:
             self._jobs = {k: job for k, job in self._jobs.items() if job.running or job.has_news}
             if key not in self._jobs or not self._jobs[key].running:
-                self._jobs[key] = Job(work, Progress(self._is_urgent) if long else None)
+                self._jobs[key] = Job(work, pace, self._is_urgent)
             return self._jobs[key]
 
     def stop(self, key: str = "") -> None:
         """Ends and forgets the job with this key and those under `key/`; with no key, all."""
-        ending = {k: job for k, job in self._jobs.items() if key in ("", k, k.rpartition("/")[0])}
+        ending = {
+            k: job for k, job in list(self._jobs.items()) if key in ("", k, k.rpartition("/")[0])
+        }
         for job in ending.values():
             job.stop()
         for ended, job in ending.items():

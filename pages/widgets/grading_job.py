@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from iqa_core.workspace.collection import Collection
-from iqa_core.workspace.jobs import Job
+from iqa_core.workspace.jobs import Job, Pace
 from iqa_core.workspace.library import Library
 from pages.widgets.chrome import plain
 from pages.widgets.job_progress import job_progress
@@ -17,7 +17,9 @@ _QUICK_JOB_S = 0.5
 def start(collection: Collection) -> Job:
     shared = services()
     return shared.jobs.start(
-        collection.id, lambda progress: collection.grade_waiting(shared.models.grader(), progress)
+        collection.id,
+        lambda progress: collection.grade_waiting(shared.models.grader(), progress),
+        Pace.AWAITED,
     )
 
 
@@ -27,7 +29,7 @@ def update_library(library: Library) -> Job:
     return shared.jobs.start(
         library.collection.id,
         lambda progress: library.update(shared.models.grader(), progress),
-        long=True,
+        Pace.LONG,
     )
 
 

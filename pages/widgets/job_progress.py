@@ -20,7 +20,7 @@ def job_progress(
     _bar(job, redraw_at if counts else None, time.monotonic(), on_stop)
 
 
-@st.fragment(run_every=0.3)
+@st.fragment(run_every=0.4)
 def _bar(
     job: Job, redraw_at: float | None, drawn_at: float, on_stop: Callable[[], None] | None
 ) -> None:
