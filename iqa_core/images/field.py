@@ -70,7 +70,7 @@ def reduction_for(width: int, height: int) -> int:
 
 def brightest_channel(pixels: NDArray[Any]) -> NDArray[Any]:
     """As `max(axis=2)`, which is many times slower."""
-    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+    return np.asarray(np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2]))
 
 
 def find_field_box(pixels: Pixels) -> Box:
