@@ -36,16 +36,15 @@ class Task:
         return next((key for key in keys[start:] + keys[:start] if key not in done), None)
 
 
-def apply_keys(task: Task, steps: list[components.RatingStep]) -> None:
+def apply_key(task: Task, step: components.RatingStep) -> None:
     scales = {scale.name: scale for scale in task.scales}
-    for step in steps:
-        if step.get("undo"):
-            if image := task.ratings.undo(task.grader):
-                stepper.open_image(image)
-        elif step["image"] in task.entries and step["scale"] in scales:
-            scale = scales[step["scale"]]
-            task.ratings.rate(task.grader, step["image"], scale, scale.levels[step["rank"]])
-            stepper.open_image((step["last"] and task.next_unrated(step["image"])) or step["image"])
+    if step.get("undo"):
+        if image := task.ratings.undo(task.grader):
+            stepper.open_image(image)
+    elif step["image"] in task.entries and step["scale"] in scales:
+        scale = scales[step["scale"]]
+        task.ratings.rate(task.grader, step["image"], scale, scale.levels[step["rank"]])
+        stepper.open_image((step["last"] and task.next_unrated(step["image"])) or step["image"])
 
 
 @st.fragment
@@ -80,7 +79,7 @@ def work(task: Task) -> None:
             task.scales,
             task.ratings.of_image(task.grader, keys[index]),
             task.others.get(keys[index], {}),
-            lambda steps: apply_keys(task, steps),
+            lambda step: apply_key(task, step),
         )
 
 

@@ -140,20 +140,17 @@ def rating_panel(
     scales: Sequence[Scale],
     given: Mapping[str, Level],
     others: Mapping[str, Mapping[str, Level]],
-    on_steps: Callable[[list[RatingStep]], None],
+    on_step: Callable[[RatingStep], None],
 ) -> None:
-    """The rubric, worked by keyboard. `on_steps` gets each key's step once, in order."""
+    """The rubric, worked by keyboard. `on_step` gets each key's step once, in order."""
+    # Held in a dict: a run can be cut off at any use of the session state, and repeat a step.
+    last = st.session_state.setdefault("rating-confirmed", {"number": 0})
 
     def pressed() -> None:
-        confirmed = st.session_state.get("rating-confirmed", 0)
-        steps = [
-            step
-            for step in st.session_state["rating-panel"].get("steps") or ()
-            if step["number"] > confirmed
-        ]
-        if steps:
-            on_steps(steps)
-            st.session_state["rating-confirmed"] = steps[-1]["number"]
+        for step in st.session_state["rating-panel"].get("steps") or ():
+            if step["number"] > last["number"]:
+                last["number"] = step["number"]
+                on_step(step)
 
     def described(scale: Scale) -> dict[str, object]:
         levels = list(map(str, scale.levels))
@@ -179,6 +176,6 @@ def rating_panel(
         "task": task,
         "image": image,
         "scales": list(map(described, scales)),
-        "confirmed": st.session_state.get("rating-confirmed", 0),
+        "confirmed": last["number"],
     }
     _component("rating")(key="rating-panel", data=data, on_steps_change=pressed)

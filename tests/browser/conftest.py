@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from benchmarks import harness
 
@@ -56,10 +57,15 @@ def visit(browser):
         if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
             faults.append(request.url)
 
+    def received(frame):
+        if ForwardMsg.FromString(frame).ref_hash:
+            faults.append("The server counts on the browser's cache, which quick keys can empty.")
+
     def open_page(url):
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(WAIT_MS)
         page.on("request", asked)
+        page.on("websocket", lambda socket: socket.on("framereceived", received))
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(url)
         pages.append(page)
