@@ -178,3 +178,12 @@ def test_the_real_workbook(data):
     assert (len(study), len(study.graders), study.findings) == (700, 3, [])
     assert [scale.levels for scale in study.rubric] == [(0, 1)] * 5
     assert study.images["patient"].nunique() < 700
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("沟浚急颁", "utf-8"), ("Nuba ✅", "utf-8"), ("Müller", "cp1252"), ("Иванова", "cp1251")],
+)
+def test_a_graders_name_keeps_its_letters(name, encoding):
+    rows = "".join(f"eye{n}.jpg,{who},{n % 5}\n" for n in range(12) for who in (name, "Kim"))
+    assert list(study_of(f"image,grader,final\n{rows}".encode(encoding)).graders) == [name, "Kim"]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
-import charset_normalizer
+import chardet
 import pandas as pd
 
 from iqa_core.errors import WidegradeError
@@ -99,10 +99,11 @@ def _tabs(name: str, content: bytes) -> Iterator[tuple[str, Iterable[Sequence[ob
         for tab in xlrd.open_workbook(file_contents=content, logfile=io.StringIO()).sheets():
             yield tab.name, map(tab.row_values, range(tab.nrows))
     else:
-        decoded = charset_normalizer.from_bytes(content).best()
-        if decoded is None:
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(content, encoding_era=era, max_bytes=MAX_TABLE_BYTES)["encoding"]
+        if encoding is None:
             raise TableError(f"{name} is not a CSV, TSV or Excel table.")
-        yield "", _delimited(name, str(decoded))
+        yield "", _delimited(name, content.decode(encoding))
 
 
 def _delimited(name: str, text: str) -> Iterator[list[str]]:
