@@ -183,7 +183,8 @@ def test_each_recipe_gives_an_ordinary_model(site, tiny_backbone, tmp_path, reci
     assert train(site, table, tmp_path / "model", *options) == 0
     model, image = Grader(tmp_path / "model"), site.images / "eye3.jpg"
     assert (len(model.card.design.members), len(model.card.curves)) == (members, 2)
-    assert np.isfinite(model.explain(image)["sharp"]).all()
+    heat = model.explain(image)["sharp"]
+    assert heat[:30, :30].mean() < heat.max() / 5  # every picture's corner is black
     design, graphs = model.card.design, Graphs(model.folder)
     view = {"planes": design.planes(design.view(read_frame(image).pixels))}
     each = [graphs.run(stage, view)["chances"][0] for stage in design.stages]

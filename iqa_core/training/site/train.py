@@ -33,7 +33,7 @@ from iqa_core.grading.model_folder import (
 )
 from iqa_core.grading.site.design import Design
 from iqa_core.grading.site.heads import USUAL
-from iqa_core.grading.site.members import Member, StageTexture
+from iqa_core.grading.site.members import Member
 from iqa_core.progress import Progress
 from iqa_core.recipes import Recipe
 from iqa_core.training.export import export_graph
@@ -152,7 +152,7 @@ def _train(run: Run, shipped: ModelCard, out: Path) -> ModelCard:
 def _write_member(run: Run, member: Member, stem: Path) -> list[str]:
     member = member.cpu().eval().to(memory_format=torch.contiguous_format)
     weights, graph = stem.with_suffix(".safetensors"), stem.with_suffix(".onnx")
-    usual = {USUAL: run.usual_features(member)} if isinstance(member.trunk, StageTexture) else {}
+    usual = {USUAL: run.usual_features(member)} if member.trunk is not None else {}
     with replacing(weights) as temporary:
         temporary.write_bytes(save(member.state_dict() | usual))
     export_graph(member, run.inputs([0]), graph)
