@@ -12,6 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 from iqa_core.agreement.statistics import Array
 from iqa_core.grading.advice import Policy
 from iqa_core.rubric import Scale
+from iqa_core.words import count_of
 from iqa_core.workspace import exports
 from iqa_core.workspace.catalogue import CATALOGUES, Catalogue, Filter, Shown
 from iqa_core.workspace.library import PURPOSE, Library
@@ -66,7 +67,9 @@ def job_controls(library: Library) -> Catalogue:
         grading_job.update_library(library)
 
     label = (
-        f"Grade the other {catalogue.waiting:,} files" if catalogue.waiting else "Look for changes"
+        f"Grade the other {count_of(catalogue.waiting, 'file')}"
+        if catalogue.waiting
+        else "Look for changes"
     )
     st.button(
         label,

@@ -102,7 +102,8 @@ def compare_view() -> None:
     left, right = st.columns([3, 2], gap="medium")
     left.markdown("**Agreement with each model's own graders**, on patients it did not train on")
     table = pd.DataFrame(comparison(list(trained.values()))).fillna("")
-    left.dataframe(table, hide_index=True, row_height=26, height="content")
+    widths = {name: st.column_config.Column(width=150) for name in table.columns[2:]}
+    left.dataframe(table, hide_index=True, column_config=widths, row_height=26, height="content")
     with right:
         curves(url_state.select("Training curves of", "curves", trained))
 

@@ -14,6 +14,7 @@ from iqa_core.session import export
 from iqa_core.session.assembly import Session, sessions_of
 from iqa_core.session.shots import MAX_PICKS_PER_SLOT, Origin, Settings
 from iqa_core.session.summary_pdf import summary_pdf
+from iqa_core.words import count_of
 from iqa_core.workspace import overrides, upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.sessions import correcting, corrections_of, shots_of
@@ -63,7 +64,7 @@ def chosen_session(sessions: list[Session]) -> Session:
     if len(sessions) > 1:
         key = f"session/{ids[index]}"
         titles = {
-            s.id: f"{number}. {s.title} ({len(s.frames)} frames)"
+            s.id: f"{number}. {s.title} ({count_of(len(s.frames), 'frame')})"
             for number, s in enumerate(sessions, 1)
         }
         st.selectbox(

@@ -20,6 +20,7 @@ from iqa_core.files import replacing
 from iqa_core.grading.assessment import Status
 from iqa_core.grading.model_folder import ModelFolder
 from iqa_core.images.discover import display_name, walk
+from iqa_core.words import count_of
 
 
 def run(options: Namespace) -> int:
@@ -64,8 +65,8 @@ def run(options: Namespace) -> int:
         else ""
     )
     print(
-        f"{len(study):,} images, {len(study.graders)} graders, "
-        f"{len(study.rubric.scales)} scales.{listed}",
+        f"{count_of(len(study), 'image')}, {count_of(len(study.graders), 'grader')}, "
+        f"{count_of(len(study.rubric.scales), 'scale')}.{listed}",
         file=sys.stderr,
     )
     unreadable = (

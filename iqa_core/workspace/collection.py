@@ -20,6 +20,7 @@ from iqa_core.grading.batch import in_parallel, passes_over, unreadable
 from iqa_core.grading.grader import Grader
 from iqa_core.images.frame import Kind, UnreadableImageError
 from iqa_core.progress import Progress
+from iqa_core.words import count_of
 from iqa_core.workspace import results
 from iqa_core.workspace.entry import UPLOADS, Entry, File
 from iqa_core.workspace.store import Store, local_time, now
@@ -78,7 +79,8 @@ class Collection:
                 (SELECT count(*) FROM files WHERE collection = id)
             FROM collections WHERE purpose = ? ORDER BY rowid DESC LIMIT ?"""
         return {
-            key: f"{local_time(at)} · {files} files" + f" · {first}" * bool(named and first)
+            key: f"{local_time(at)} · {count_of(files, 'file')}"
+            + f" · {first}" * bool(named and first)
             for key, at, first, files in store.read(query, purpose, count)
         }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
+from iqa_core.words import count_of
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.jobs import Job, Pace
 from iqa_core.workspace.library import Library
@@ -45,7 +46,7 @@ def keep_going(collection: Collection) -> int:
     waiting = collection.waiting(services().model)
     if waiting and job.interrupted:
         plain(
-            job.error or f"Stopped, with {waiting:,} files to go.",
+            job.error or f"Stopped, with {count_of(waiting, 'file')} to go.",
             "wg-problem" if job.error else "",
         )
         if st.button("Go on grading"):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from iqa_core.images.discover import display_name
+from iqa_core.words import count_of
 from iqa_core.workspace import upkeep
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.store import Store
@@ -55,7 +56,7 @@ def _holdings() -> None:
             f"{held.uploads:,} copies of uploaded files ({held.upload_bytes / 1e6:,.0f} MB)",
             upkeep.delete_uploads,
         ),
-        (f"The models' results for {held.results:,} files", upkeep.delete_results),
+        (f"The models' results for {count_of(held.results, 'file')}", upkeep.delete_results),
     )
     for words, delete in parts:
         _deleting(words, delete.__name__, delete, enabled=sure)

@@ -12,6 +12,7 @@ import streamlit as st
 from iqa_core.agreement.study import CONSENSUS, Problem, Study
 from iqa_core.errors import WidegradeError
 from iqa_core.training.site.options import LEAST_LABELS
+from iqa_core.words import count_of
 from iqa_core.workspace import studies, training
 from iqa_core.workspace.collection import Collection
 from iqa_core.workspace.studies import PURPOSE
@@ -50,7 +51,7 @@ def runs_under_way() -> None:
     for folder in [*models.unfinished(), *filter(models.owns, models.folders())]:
         if (job := jobs.find(_key(folder))) and not job.running and job.progress.left_out:
             with st.expander(
-                f"{len(job.progress.left_out):,} images were left out of `{folder.name}`"
+                f"{count_of(len(job.progress.left_out), 'image')} left out of `{folder.name}`"
             ):
                 st.dataframe(
                     pd.DataFrame(job.progress.left_out, columns=["Image", "Cause"]), hide_index=True

@@ -16,6 +16,7 @@ from iqa_core.agreement.kappas import Kappas
 from iqa_core.agreement.statistics import quadratic_kappa, why_kappa_undefined
 from iqa_core.agreement.study import MODEL, Pair, Study
 from iqa_core.rubric import Scale
+from iqa_core.words import count_of
 from pages.widgets import chrome, url_state
 
 _NO_TOOLS = {"displayModeBar": False}
@@ -61,7 +62,7 @@ def kappa_view(whole: Kappas, by_subgroup: dict[str, Kappas]) -> None:
     )
     for title, part in {"": whole, **by_subgroup}.items():
         if title:
-            chrome.plain(f"{title} ({len(part.study):,} images)", "wg-title")
+            chrome.plain(f"{title} ({count_of(len(part.study), 'image')})", "wg-title")
         st.dataframe(part.overview, hide_index=True, height="content")
 
 
@@ -95,7 +96,12 @@ def matrix_view(study: Study) -> None:
         st.caption("How often each rater gave each grade")
         figure = go.Figure(
             [
-                go.Bar(name=_literal(rater), y=counts)
+                # Shares, as raters may have seen very different numbers of images.
+                go.Bar(
+                    name=_literal(rater),
+                    y=counts / max(1, counts.sum()),
+                    hovertext=[count_of(count, "image") for count in counts],
+                )
                 for rater, counts in kappas.distribution(study, scale).items()
             ]
         )
@@ -103,7 +109,7 @@ def matrix_view(study: Study) -> None:
             height=_MATRIX_PX,
             margin=_MARGIN,
             xaxis=_level_axis(scale, scale.title),
-            yaxis_title="Images",
+            yaxis={"title": "Share of the rater's images", "tickformat": ".0%"},
             legend={"orientation": "h", "y": 1.1},
             dragmode=False,
         )
@@ -125,7 +131,9 @@ def _matrix(study: Study, scale: Scale, pair: Pair, *, shares: bool) -> None:
     counts = kappas.confusion_of(study, scale, pair)
     undefined = why_kappa_undefined(counts)
     kappa = f"undefined: {undefined}" if undefined else f"{quadratic_kappa(counts):.3f}"
-    st.caption(f"{counts.sum():,} images, kappa {kappa}. Click a cell to open its images.")
+    st.caption(
+        f"{count_of(counts.sum(), 'image')}, kappa {kappa}. Click a cell to open its images."
+    )
     values = counts / counts.sum(1, keepdims=True).clip(1) if shares else counts
     rows, columns = np.nonzero(counts)
     size = len(scale.levels)
@@ -145,7 +153,7 @@ def _matrix(study: Study, scale: Scale, pair: Pair, *, shares: bool) -> None:
         y=rows.tolist(),
         mode="markers",
         marker={"symbol": "square", "size": 0.85 * _MATRIX_PX / size, "opacity": 0},
-        hovertext=[f"Open {count:,} images" for count in counts[rows, columns]],
+        hovertext=[f"Open {count_of(count, 'image')}" for count in counts[rows, columns]],
         hoverinfo="text",
     )
     figure = go.Figure([heatmap, targets])
