@@ -36,15 +36,16 @@ class Task:
         return next((key for key in keys[start:] + keys[:start] if key not in done), None)
 
 
-def apply_key(task: Task, step: components.RatingStep) -> None:
-    scales = {scale.name: scale for scale in task.scales}
+def apply_key(task: Task, step: components.RatingStep) -> str | None:
     if step.get("undo"):
-        if image := task.ratings.undo(task.grader):
-            stepper.open_image(image)
-    elif step["image"] in task.entries and step["scale"] in scales:
-        scale = scales[step["scale"]]
-        task.ratings.rate(task.grader, step["image"], scale, scale.levels[step["rank"]])
-        stepper.open_image((step["last"] and task.next_unrated(step["image"])) or step["image"])
+        return task.ratings.undo(task.grader)
+    scales = {scale.name: scale for scale in task.scales}
+    image: str = step["image"]
+    if image not in task.entries or step["scale"] not in scales:
+        return None
+    scale = scales[step["scale"]]
+    task.ratings.rate(task.grader, image, scale, scale.levels[step["rank"]])
+    return (step["last"] and task.next_unrated(image)) or image
 
 
 @st.fragment

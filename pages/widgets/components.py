@@ -16,6 +16,7 @@ from iqa_core.workspace.entry import Entry
 from pages.widgets.chrome import STATIC
 from pages.widgets.server import Maker, image_url, offer_download
 from pages.widgets.services import services
+from pages.widgets.stepper import open_image
 
 Tile = dict[str, object]
 RatingStep = dict[str, Any]
@@ -140,17 +141,22 @@ def rating_panel(
     scales: Sequence[Scale],
     given: Mapping[str, Level],
     others: Mapping[str, Mapping[str, Level]],
-    on_step: Callable[[RatingStep], None],
+    on_step: Callable[[RatingStep], str | None],
 ) -> None:
-    """The rubric, worked by keyboard. `on_step` gets each key's step once, in order."""
+    """The rubric, worked by keyboard.
+
+    `on_step` stores each key's step, once and in order, and returns the image to open.
+    """
     # Held in a dict: a run can be cut off at any use of the session state, and repeat a step.
     last = st.session_state.setdefault("rating-confirmed", {"number": 0})
 
     def pressed() -> None:
         for step in st.session_state["rating-panel"].get("steps") or ():
             if step["number"] > last["number"]:
+                following = on_step(step)
                 last["number"] = step["number"]
-                on_step(step)
+                if following:
+                    open_image(following)
 
     def described(scale: Scale) -> dict[str, object]:
         levels = list(map(str, scale.levels))
