@@ -184,6 +184,7 @@ def test_each_recipe_gives_an_ordinary_model(site, tiny_backbone, tmp_path, reci
     model, image = Grader(tmp_path / "model"), site.images / "eye3.jpg"
     assert (len(model.card.design.members), len(model.card.curves)) == (members, 2)
     heat = model.explain(image)["sharp"]
+    assert np.isfinite(heat).all()
     assert heat[:30, :30].mean() < heat.max() / 5  # every picture's corner is black
     design, graphs = model.card.design, Graphs(model.folder)
     view = {"planes": design.planes(design.view(read_frame(image).pixels))}
