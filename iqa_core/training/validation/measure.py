@@ -16,7 +16,9 @@ from iqa_core.training.validation.cases import Case
 
 METHOD = (
     "Measured by `python -m iqa_core.training.shipped measure` on the data's `test` patients and "
-    "DeepDRiD's `val` patients, whom neither training nor tuning saw. Intervals come from a seeded "
+    "DeepDRiD's `val` patients, whom training never saw. Averaging with the mirror image and the "
+    "rule for refusing a picture were chosen after results on them had been seen, so the figures "
+    "are somewhat optimistic. Intervals come from a seeded "
     "bootstrap by patient; for shares they are at least as wide as Wilson's. Simulated defects "
     "here share no code, kernel or texture with those of training. A growing defect has three "
     "steps, and is put on each picture labelled 2 or more on the scale that it should lower. The "
